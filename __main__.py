@@ -1,0 +1,5 @@
+"""`python -m visword`"""
+
+from .pipeline.cli import main
+
+main()

@@ -1,0 +1,115 @@
+"""Check pixel arrays, and bring them to the layout (height, width, 1 or 3 channels)."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from .errors import DataError
+
+
+def check_batch_shape(shape: tuple[int, ...]) -> None:
+    """Raise unless `shape` is plainly (n, height, width) or (n, height, width, channels)."""
+    if len(shape) not in (3, 4) or 0 in shape[1:]:
+        raise DataError(
+            f"An array of shape {shape} is not a batch of images. Pass (n, height, width) or "
+            "(n, height, width, channels); for one image, pass [image]."
+        )
+    if len(shape) == 3 and shape[2] in (3, 4):
+        raise DataError(
+            f"An array of shape {shape} could be one colour image or {shape[0]} narrow grey ones. "
+            "Pass [image] for one image, or batch[..., None] for grey ones."
+        )
+    _check_channels(shape[1:])
+
+
+def _check_channels(shape: tuple[int, ...]) -> None:
+    if len(shape) == 3 and shape[2] > 4:
+        if shape[0] <= 4:
+            raise DataError(f"An image of shape {shape} has its channels first. Use np.moveaxis(images, -3, -1).")
+        raise DataError(f"An image of shape {shape} has {shape[2]} channels. Choose one, or three as RGB.")
+
+
+def peak(pixels: np.ndarray) -> float:
+    """The largest value, after checking that all are brightnesses."""
+    if pixels.dtype.kind not in "buif":
+        raise DataError(f"Pixels of type {pixels.dtype} are not numbers. Pass arrays, PIL images or paths.")
+    top = float(pixels.max(initial=0))
+    if not np.isfinite(top):
+        raise DataError("The pixels include NaN or infinity. Replace those, for example with np.nan_to_num.")
+    if pixels.dtype.kind in "if" and (low := pixels.min(initial=0)) < 0:
+        raise DataError(f"The pixels include negative values (down to {low:g}). Shift or clip them to start at 0.")
+    return top
+
+
+def as_picture(pixels: np.ndarray) -> np.ndarray:
+    """One image as `(height, width, 1 or 3)` of uint8, uint16 or float32. Transparency goes over white."""
+    if pixels.ndim not in (2, 3) or not pixels.size:
+        raise DataError(f"An array of shape {pixels.shape} is not an image: (height, width[, channels]) is.")
+    _check_channels(pixels.shape)
+    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
+    if pixels.dtype == bool:
+        pixels = pixels.astype(np.uint8) * np.uint8(255)
+    elif pixels.dtype != np.uint8:
+        top = peak(pixels)
+        whole = pixels.dtype.kind in "iu" and (255 < top < 2**16 or pixels.dtype.itemsize == 2)
+        pixels = pixels.astype(np.uint16 if whole else np.float32, copy=False)
+    if pixels.shape[2] in (1, 3):
+        return pixels
+    colour, alpha = pixels[..., :-1], pixels[..., -1:]
+    white = np.float32(255 if pixels.dtype == np.uint8 else white_level(float(pixels.max())))
+    if alpha.min() == white:
+        return colour
+    blended = np.empty(colour.shape, pixels.dtype)
+    for row in range(0, len(pixels), 256):  # in bands, so that a large image is never all in floats
+        band = np.s_[row : row + 256]
+        over_white = np.maximum(white + (colour[band] - white) * (alpha[band] / white), 0)
+        blended[band] = over_white if pixels.dtype == np.float32 else np.rint(over_white)
+    return blended
+
+
+def white_level(top: float) -> float:
+    """The value that stands for white in deep data whose brightest pixel is `top`: 1, or that of 8, 10, 12... bits.
+
+    Floats that fit neither, such as reflectances up to 0.03 or 7.5, get the next power of two.
+    """
+    if top > 64:
+        return float(4 ** np.ceil(np.log2(top + 1) / 2 - 0.005) - 1)
+    return 1.0 if top == 0 or 0.125 < top <= 1.01 else float(2 ** np.ceil(np.log2(top)))
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    """The luma of `(..., channels)`, with one channel."""
+    if pixels.shape[-1] == 1:
+        return pixels
+    return cv2.cvtColor(pixels.reshape(-1, *pixels.shape[-2:]), cv2.COLOR_RGB2GRAY).reshape(*pixels.shape[:-1], 1)
+
+
+def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Resize `(height, width, channels)`, averaging along an axis that shrinks and interpolating along one that grows."""
+    # In two steps, because OpenCV's averaging aliases when the other axis grows in the same call.
+    shrunk, channels = (min(height, pixels.shape[0]), min(width, pixels.shape[1])), pixels.shape[2]
+    for size, method in (shrunk, cv2.INTER_AREA), ((height, width), cv2.INTER_LINEAR):
+        if pixels.shape[:2] != size:
+            pixels = cv2.resize(pixels, size[::-1], interpolation=method)
+    return pixels.reshape(height, width, channels)
+
+
+def as_batch(images: Any) -> np.ndarray:
+    """A batch of uint8, or of floats in [0, 1], as contiguous uint8 `(n, height, width, 1 or 3)`."""
+    try:
+        batch = np.asarray(images)
+    except ValueError:
+        raise DataError("Extractors take images of one size. Resize them, or use ImageClassifier, which does.") from None
+    check_batch_shape(batch.shape)
+    if batch.ndim == 4 and batch.shape[3] not in (1, 3):
+        raise DataError(f"Extractors take 1 or 3 channels, not {batch.shape[3]}. ImageClassifier handles transparency.")
+    if batch.dtype != np.uint8:
+        top, white = peak(batch), 255 if batch.dtype.kind in "iu" else 1
+        if top > white * 1.001:
+            raise DataError(
+                f"Extractors take uint8, or floats in [0, 1], and this {batch.dtype} batch reaches {top:g}. "
+                "Divide by its white level, or use ImageClassifier, which does."
+            )
+        batch = np.rint(batch * np.float32(255 / white)).astype(np.uint8)
+    return np.ascontiguousarray(batch[..., None] if batch.ndim == 3 else batch)

@@ -1,0 +1,169 @@
+"""What words and phrases share: a codebook of patches, applied everywhere and pooled on a grid."""
+
+from functools import lru_cache
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..data.errors import DataError
+from ..data.rules import FLAG, SEED, Rule, number, one_of, several, whole
+from ..data.threads import spans
+from .base import Extractor, Shape
+from .codebook import learn_codebook, sample_patches
+from .patches import Filters, Patches
+from .pooling import Pooling, grid, pooling, unpooled
+
+DEFAULT_GRID, DEFAULT_WORDS = 3, 512
+
+
+class Lattice(NamedTuple):
+    """Where the patches lie along one axis of the image."""
+
+    count: int
+    pitch: float  # pixels from one to the next
+    extent: float  # pixels that each one sees
+
+    def cover(self, length: int) -> np.ndarray:
+        """`(length, count)`: each pixel's share of each patch."""
+        starts, pixels = np.arange(self.count) * self.pitch, np.arange(length)[:, None]
+        overlap = np.maximum(np.minimum(pixels + 1, starts + self.extent) - np.maximum(pixels, starts), 0)
+        return overlap / overlap.sum(axis=0)
+
+
+@lru_cache(maxsize=32)
+def _plan(rows: int, columns: int, levels: tuple[int, ...], smooth: bool) -> Pooling:
+    return pooling([grid(rows, columns, side, smooth) for side in levels])
+
+
+class Bag(Extractor):
+    """Subclasses say which uint8 maps of an image the patches are cut from."""
+
+    state: ClassVar[tuple[str, ...]] = ("whitening_", "filters_", "gains_", "norms_")
+    chunk_pixels = 2**15
+    rules: ClassVar[dict[str, Rule]] = {
+        "n_words": whole(1, 2**16) | one_of("auto"),
+        "patch_size": whole(1, 32),
+        "threshold": number(0),
+        "grid": whole(1) | several(whole(1)) | one_of("auto"),
+        "smooth": FLAG,
+        "random_state": SEED,
+    }
+    whitening_floor: ClassVar[float]
+    n_words: int | str
+    patch_size: int
+    threshold: float
+    grid: int | tuple[int, ...] | str
+    smooth: bool
+    random_state: int | None
+    stride, encoding = 1, "threshold"
+
+    def maps(self, batch: np.ndarray) -> list[np.ndarray]:
+        """Batches `(n, height, width, depth)` of uint8 to cut patches from."""
+        raise NotImplementedError
+
+    def lattices(self, shape: Shape) -> list[tuple[Lattice, Lattice]]:
+        """For each map, where its patches lie in an image of this shape, down and across."""
+        raise NotImplementedError
+
+    def depth(self, shape: Shape) -> int:
+        """The number of channels in a map."""
+        raise NotImplementedError
+
+    @property
+    def floor(self) -> float:
+        """What is added to a patch's variance before dividing by its square root."""
+        raise NotImplementedError
+
+    @property
+    def size(self) -> int:
+        """The number of words."""
+        return DEFAULT_WORDS if isinstance(self.n_words, str) else self.n_words
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The side of each grid."""
+        return (DEFAULT_GRID,) if self.grid == "auto" else tuple(np.atleast_1d(self.grid).tolist())
+
+    @property
+    def words_(self) -> np.ndarray:
+        return np.linalg.solve(self.whitening_, (self.filters_ * self.gains_[:, None]).T).T
+
+    def n_features(self, shape: Shape) -> int:
+        lattices = self.lattices(shape)
+        if min(axis.count for axes in lattices for axis in axes) < max(self.levels):
+            raise DataError(
+                f"Images of {shape[0]}x{shape[1]} pixels are too small for {self!r}: a cell would have no patch. "
+                "Enlarge them, or use a smaller grid or patch_size."
+            )
+        return len(lattices) * sum(side**2 for side in self.levels) * (1 + (self.encoding == "threshold")) * self.size
+
+    def work(self, shape: Shape) -> int:
+        """About the multiply-adds that one word costs on one image. Its codes count for 24 a patch."""
+        patches = sum(down.count * across.count for down, across in self.lattices(shape))
+        return patches * (self.patch_size**2 * self.depth(shape) + 24)
+
+    def learn(self, batch: np.ndarray) -> None:
+        if not len(batch):
+            raise DataError("There are no images to learn a codebook from.")
+        rng, maps = np.random.default_rng(self.random_state), self.maps(batch)
+        count = max(20_000, 2 * self.size, min(30 * self.size, 100_000)) // len(maps) + 1
+        patches = np.vstack([sample_patches(one, self.patch_size, count, rng) for one in maps])
+        self.whitening_, self.filters_, self.gains_, self.norms_ = learn_codebook(
+            patches, self.size, self.floor, self.whitening_floor, self.encoding == "threshold", int(rng.integers(2**31))
+        )
+
+    def state_shapes(self, shape: Shape) -> list[Shape]:
+        """The shape of each array in `state`."""
+        values = self.patch_size**2 * self.depth(shape)
+        return [(values, values), (self.size, values), (self.size,), (self.size,)]
+
+    def check_state(self, shape: Shape) -> None:
+        check_is_fitted(self, "filters_")
+        for name, expected in zip(self.state, self.state_shapes(shape), strict=True):
+            array = getattr(self, name)
+            if array.shape != expected or array.dtype != (np.int8 if name.endswith("filters_") else np.float32):
+                raise DataError(f"The codebook was not fitted for {self!r} on {shape[2]}-channel images. Fit it again.")
+
+    def pool(self, maps: np.ndarray, plan: Pooling, filters: Filters) -> np.ndarray:
+        """Mean codes `(n, cells, signs, words)`."""
+        patches = Patches(maps, self.patch_size, self.stride, self.floor, plan, filters)
+        if self.encoding == "threshold":
+            return patches.pool_threshold(self.threshold)
+        if self.encoding == "hard":
+            return patches.pool_distances(self.norms_, np.empty((0, 0), np.float32))
+        whitening = Filters(self.whitening_ - self.whitening_.mean(axis=1, keepdims=True))  # centring folded in
+        white = Patches(maps, self.patch_size, self.stride, self.floor, plan, whitening)
+        return patches.pool_distances(self.norms_, white.energies())
+
+    def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
+        filters, lattices = Filters(self.filters_, self.gains_), self.lattices(batch.shape[1:])
+        for maps, (down, across), columns in zip(self.maps(batch), lattices, np.hsplit(out, len(lattices)), strict=True):
+            plan = _plan(down.count, across.count, self.levels, bool(self.smooth))
+            columns[:] = self.pool(maps, plan, filters).reshape(columns.shape)
+
+    def _by_patch(self, down: Lattice, across: Lattice) -> np.ndarray:
+        """`(patches, cells)`: each patch's weight in each cell."""
+        return np.vstack([np.kron(*grid(down.count, across.count, side, self.smooth)) for side in self.levels]).T
+
+    def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        filters, lattices, total = Filters(self.filters_, self.gains_), self.lattices(image.shape), 0
+        for maps, axes, part in zip(self.maps(image[None]), lattices, np.split(weights, len(lattices)), strict=True):
+            shares, earned = self._by_patch(*axes), []
+            for run in spans(len(shares), max(1, 2**21 // self.size)):
+                codes = self.pool(maps, unpooled(np.arange(run.start, run.stop)), filters).reshape(len(shares[run]), -1)
+                earned.append((codes @ part.reshape(shares.shape[1], -1).T * shares[run]).sum(axis=1))
+            total += _onto_pixels(image.shape, *axes, np.concatenate(earned))
+        return np.asarray(total)
+
+    def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
+        lattices, total = self.lattices(shape), 0
+        for axes, part in zip(lattices, np.split(amounts, len(lattices)), strict=True):
+            shares = self._by_patch(*axes)
+            total += _onto_pixels(shape, *axes, shares @ part.reshape(shares.shape[1], -1).sum(axis=1))
+        return np.asarray(total)
+
+
+def _onto_pixels(shape: Shape, down: Lattice, across: Lattice, by_patch: np.ndarray) -> np.ndarray:
+    """Spread each patch's amount evenly over the pixels that it sees."""
+    return down.cover(shape[0]) @ by_patch.reshape(down.count, across.count) @ across.cover(shape[1]).T

@@ -1,0 +1,126 @@
+"""Histograms of oriented gradients (Dalal and Triggs, 2005)."""
+
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from ..data.rules import FLAG, Rule, one_of, several, whole
+from .base import Extractor, Shape
+from .kernels.hog import NORMS, cell_sums, normalize, vote
+
+
+def _degrees(orientations: int) -> np.ndarray:
+    return 180 / orientations * np.arange(orientations + 1)
+
+
+@cache
+def _slope_edges(orientations: int) -> np.ndarray:
+    """For each bin edge, a float32 slope that parts 8-bit gradients exactly as comparing their angles does.
+
+    For each gy, only the whole gx on either side of the edge can be nearest to it, so those are tried. The result
+    also settles gradients that lie on an edge, at 45, 90 or 135 degrees, the way rounding settles them in the angle.
+    """
+    degrees, gy = _degrees(orientations)[1:-1, None, None], np.arange(1, 256)[:, None]
+    gx = np.clip(np.rint(gy / np.tan(np.radians(degrees))) + np.array([-1, 0, 1]), -255, 255)
+    slopes = np.where(np.degrees(np.arctan2(gy, gx)) >= degrees, -gx.astype(np.float32) / gy.astype(np.float32), np.inf)
+    beyond = [np.inf] * (1 + -orientations % 5)
+    return np.array([-np.inf, *slopes.min(axis=(1, 2), initial=np.inf), *beyond], np.float32)
+
+
+class HOG(Extractor):
+    """How much edge there is in each direction in each small cell, normalised in overlapping blocks of cells.
+
+    Names and values are those of scikit-image's `hog` on 8-bit images, but blocks default to 2x2 cells. Gradients are
+    central differences; in colour, each pixel takes its strongest channel's. A pixel votes its magnitude into one bin
+    of one cell, where the paper interpolates. Columns are ordered (block row, block column, cell row, cell column,
+    orientation).
+
+    Parameters
+    ----------
+    orientations : bins from 0 to 180 degrees.
+    pixels_per_cell, cells_per_block : (rows, columns).
+    block_norm : "L1", "L1-sqrt", "L2" or "L2-Hys" (L2, clipped at 0.2, and L2 again).
+    transform_sqrt : take the square root of the pixels first.
+    n_jobs : threads.
+    """
+
+    name = "hog"
+    rules: ClassVar[dict[str, Rule]] = {
+        "orientations": whole(1, 2**12),
+        "pixels_per_cell": several(whole(1), 2),
+        "cells_per_block": several(whole(1), 2),
+        "block_norm": one_of(*NORMS),
+        "transform_sqrt": FLAG,
+    }
+
+    def __init__(
+        self,
+        orientations: int = 9,
+        pixels_per_cell: tuple[int, int] = (8, 8),
+        cells_per_block: tuple[int, int] = (2, 2),
+        block_norm: str = "L2-Hys",
+        transform_sqrt: bool = False,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.orientations = orientations
+        self.pixels_per_cell = pixels_per_cell
+        self.cells_per_block = cells_per_block
+        self.block_norm = block_norm
+        self.transform_sqrt = transform_sqrt
+        self.n_jobs = n_jobs
+
+    def _cells(self, shape: Shape) -> tuple[int, int]:
+        return shape[0] // self.pixels_per_cell[0], shape[1] // self.pixels_per_cell[1]
+
+    def n_features(self, shape: Shape) -> int:
+        (rows, columns), (down, across) = self.cells_per_block, self._cells(shape)
+        self.require_size(
+            shape, rows * self.pixels_per_cell[0], columns * self.pixels_per_cell[1], "smaller cells or blocks"
+        )
+        return (down - rows + 1) * (across - columns + 1) * rows * columns * self.orientations
+
+    def _votes(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each pixel that lies in a cell, its flat index into (cell row, cell column, bin), and its magnitude."""
+        bins, sizes = np.empty(image.shape[:2], np.intp), np.empty(image.shape[:2])
+        levels = np.arange(256.0) ** (0.5 if self.transform_sqrt else 1)
+        vote(image, levels, _degrees(self.orientations), bins, sizes)
+        (down, across), (rows, columns) = self._cells(image.shape), self.pixels_per_cell
+        inside = np.s_[: down * rows, : across * columns]
+        bins[inside] += np.arange(across).repeat(columns) * self.orientations
+        bins[inside] += np.arange(down).repeat(rows)[:, None] * across * self.orientations
+        return bins[inside], sizes[inside]
+
+    def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
+        (rows, columns), block = map(int, self.pixels_per_cell), tuple(map(int, self.cells_per_block))
+        cells = np.empty((len(batch), *self._cells(batch.shape[1:]), self.orientations), np.float32)
+        if self.transform_sqrt:
+            for image, sums in zip(batch, cells, strict=True):
+                sums.flat = np.bincount(*map(np.ravel, self._votes(image)), minlength=sums.size)
+        else:
+            cell_sums(batch, (rows, columns), _slope_edges(self.orientations), cells)
+        blocks = out.reshape(len(batch), -1, block[0] * block[1] * self.orientations)
+        normalize(cells, block, NORMS.index(self.block_norm), rows * columns, blocks)
+
+    def by_cell(self, shape: Shape, values: np.ndarray) -> np.ndarray:
+        """Add up one value for each feature over the blocks that share a cell: `(cell row, cell column, bin)`."""
+        (down, across), (rows, columns) = self._cells(shape), self.cells_per_block
+        blocks = values.reshape(down - rows + 1, across - columns + 1, rows, columns, -1)
+        cells = np.zeros((down, across, self.orientations))
+        for row, column in np.ndindex(rows, columns):
+            cells[row : row + blocks.shape[0], column : column + blocks.shape[1]] += blocks[:, :, row, column]
+        return cells
+
+    def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        amounts = self.by_cell(image.shape, weights * self.vectors(image[None])[0]).ravel()
+        bins, sizes = self._votes(image)
+        totals = np.bincount(bins.ravel(), sizes.ravel(), minlength=len(amounts))
+        return _pad_to(image.shape, amounts[bins] * sizes / np.maximum(totals[bins], 1e-30))
+
+    def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
+        cell = np.ones(self.pixels_per_cell)
+        return _pad_to(shape, np.kron(self.by_cell(shape, amounts).sum(axis=2), cell / cell.size))
+
+
+def _pad_to(shape: Shape, values: np.ndarray) -> np.ndarray:
+    return np.pad(values, [(0, shape[0] - values.shape[0]), (0, shape[1] - values.shape[1])])

@@ -1,0 +1,178 @@
+"""Histograms of oriented gradients.
+
+It is fast because it works on one strip of cells at a time, which stays in the cache, and because it needs neither
+atan2 nor scatter. The slope -gx / gy rises with the orientation from 0 to 180 degrees, so comparing it with each
+bin edge's slope gives masks, and masked adds down each column give the sums.
+"""
+
+import math
+
+import numpy as np
+
+from .compile import kernel
+from .simd import LANES, load, splat, store, total, where_at_least
+
+NORMS = ("L1", "L1-sqrt", "L2", "L2-Hys")
+EPSILON = 1e-5
+FLAT = np.float32(-1e9)  # the slope of a gradient along the row: orientation 0
+
+
+@kernel
+def _gradients(plane: np.ndarray, width: int, top: int, rows: int, gx: np.ndarray, gy: np.ndarray) -> None:
+    """Central differences of `rows` rows of a flat plane, zero across the image's borders."""
+    start, stop = top * width, (top + rows) * width
+    for step, out in ((1, gx), (width, gy)):
+        first, last = max(start, step), min(stop, len(plane) - step)
+        after, before, inside = plane[first + step : last + step], plane[first - step :], out[first - start :]
+        for i in range(last - first):
+            inside[i] = np.float32(after[i]) - np.float32(before[i])
+    for row in range(rows):
+        gx[row * width] = gx[row * width + width - 1] = 0
+    for x in range(width if top == 0 else 0):
+        gy[x] = 0
+    for x in range(width if stop == len(plane) else 0):
+        gy[(rows - 1) * width + x] = 0
+
+
+@kernel
+def _slopes(planes: np.ndarray, width: int, top: int, rows: int, work: np.ndarray) -> None:
+    """Put the slope and magnitude of the strongest channel's gradient in `work[0]` and `work[1]`."""
+    gx, gy, other_x, other_y = work[0], work[1], work[2], work[3]
+    _gradients(planes[0], width, top, rows, gx, gy)
+    for channel in range(1, len(planes)):
+        _gradients(planes[channel], width, top, rows, other_x, other_y)
+        for i in range(rows * width):
+            x, y, u, v = gx[i], gy[i], other_x[i], other_y[i]
+            stronger = u * u + v * v > x * x + y * y
+            gx[i], gy[i] = u if stronger else x, v if stronger else y
+    for i in range(rows * width):
+        x, y = gx[i], gy[i]
+        gx[i], gy[i] = -x / y if y else FLAT, np.sqrt(x * x + y * y)
+
+
+@kernel
+def _column_sums(work: np.ndarray, width: int, rows: int, edges: np.ndarray, columns: np.ndarray) -> None:
+    """Sum the magnitudes down each column, by bin, into `columns (bins, width rounded up)`; 5 bins at a time."""
+    padded, magnitudes = columns.shape[1], work.shape[1]
+    for low in range(0, len(columns), 5):
+        e0, e1, e2 = splat(edges[low]), splat(edges[low + 1]), splat(edges[low + 2])
+        e3, e4, e5 = splat(edges[low + 3]), splat(edges[low + 4]), splat(edges[low + 5])
+        for x in range(0, width, LANES):
+            s0 = s1 = s2 = s3 = s4 = s5 = splat(0)  # the magnitude at or past each edge
+            for i in range(x, rows * width, width):
+                slope, size = load(work, i, LANES), load(work, magnitudes + i, LANES)
+                s0, s1 = where_at_least(slope, e0, s0 + size, s0), where_at_least(slope, e1, s1 + size, s1)
+                s2, s3 = where_at_least(slope, e2, s2 + size, s2), where_at_least(slope, e3, s3 + size, s3)
+                s4, s5 = where_at_least(slope, e4, s4 + size, s4), where_at_least(slope, e5, s5 + size, s5)
+            at = low * padded + x
+            store(columns, at, LANES, s0 - s1)
+            store(columns, at + padded, LANES, s1 - s2)
+            store(columns, at + 2 * padded, LANES, s2 - s3)
+            store(columns, at + 3 * padded, LANES, s3 - s4)
+            store(columns, at + 4 * padded, LANES, s4 - s5)
+
+
+@kernel
+def cell_sums(batch: np.ndarray, cell: tuple[int, int], edges: np.ndarray, out: np.ndarray) -> None:
+    """Sum gradient magnitudes into `out (n, cell rows, cell columns, bins)`.
+
+    `edges` holds the smallest slope of each bin, then infinity up to a multiple of 5 bins and one more.
+    """
+    _, height, width, channels = batch.shape
+    rows, across, bins = cell[0], out.shape[2], out.shape[3]
+    work = np.zeros((4, (rows * width // LANES + 2) * LANES), np.float32)
+    columns = np.empty((len(edges) - 1, (width // LANES + 1) * LANES), np.float32)
+    separate = np.empty((3, height * width if channels == 3 else 0), np.uint8)
+    for i in range(len(batch)):
+        pixels = batch[i].reshape(-1)
+        red, green, blue = separate[0], separate[1], separate[2]
+        for j in range(len(red)):
+            red[j], green[j], blue[j] = pixels[3 * j], pixels[3 * j + 1], pixels[3 * j + 2]
+        planes = separate if channels == 3 else pixels.reshape(1, -1)
+        for strip in range(out.shape[1]):
+            _slopes(planes, width, strip * rows, rows, work)
+            _column_sums(work, width, rows, edges, columns)
+            sums = out[i, strip]
+            for b in range(bins):
+                for part in range(0, cell[1], LANES):
+                    at, count = b * columns.shape[1] + part, cell[1] - part
+                    for c in range(across):
+                        piece = total(load(columns, at + c * cell[1], count))
+                        sums[c, b] = sums[c, b] + piece if part else piece
+
+
+@kernel
+def vote(image: np.ndarray, levels: np.ndarray, degrees: np.ndarray, bins: np.ndarray, sizes: np.ndarray) -> None:
+    """Each pixel's bin and magnitude in float64, after mapping pixel values through `levels`.
+
+    This is the definition. It serves square-rooted images, whose gradients float32 would put in the wrong bin.
+    `degrees` are the bin edges; atan2 runs only where a cheap estimate of the angle is too near one to be sure.
+    """
+    height, width, channels = image.shape
+    count = len(degrees) - 1
+    for y in range(height):
+        up, down = (y - 1, y + 1) if 0 < y < height - 1 else (y, y)
+        for x in range(width):
+            left, right = (x - 1, x + 1) if 0 < x < width - 1 else (x, x)
+            gx = gy = energy = 0.0
+            for c in range(channels):
+                u = levels[image[y, right, c]] - levels[image[y, left, c]]
+                v = levels[image[down, x, c]] - levels[image[up, x, c]]
+                if u * u + v * v > energy:
+                    gx, gy, energy = u, v, u * u + v * v
+            sizes[y, x] = math.sqrt(energy)
+            t = (abs(gy) - abs(gx)) / (abs(gy) + abs(gx))  # the tangent of the angle from the diagonal
+            rough = t * (57.288 + t * t * (-18.925 + t * t * (10.322 + t * t * (-4.878 + t * t * 1.194))))
+            place = (45 + rough if gx * gy > 0 else 135 - rough) * count / 180 if gy else 0.5
+            index = int(place)
+            if abs(place - index - 0.5) > 0.5 - count * 2e-5:
+                angle, index = math.atan2(gy, gx) * (180 / math.pi) % 180, min(int(place + 0.5), count - 1)
+                index -= angle < degrees[index]
+            bins[y, x] = index
+
+
+@kernel
+def _rescale(blocks: np.ndarray, squared: bool, epsilon: float, cap: float, factors: np.ndarray) -> None:
+    """Divide each row by its L1 or L2 norm, and clip at `cap`. Three passes, so that no block waits for another."""
+    size, limit = blocks.shape[1], splat(cap)
+    for b in range(len(blocks)):
+        sums = splat(0)
+        for i in range(0, size, LANES):
+            part = load(blocks, b * size + i, size - i)
+            sums = sums + (part * part if squared else part)
+        factors[b] = total(sums)
+    small = np.float32(epsilon)
+    for b in range(len(blocks)):
+        factors[b] = np.float32(1) / (np.sqrt(factors[b] + small * small) if squared else factors[b] + small)
+    for b in range(len(blocks)):
+        for i in range(0, size, LANES):
+            part = load(blocks, b * size + i, size - i) * splat(factors[b])
+            store(blocks, b * size + i, size - i, where_at_least(part, limit, limit, part))
+
+
+@kernel
+def normalize(cells: np.ndarray, block: tuple[int, int], norm: int, area: int, out: np.ndarray) -> None:
+    """Gather overlapping blocks of cell sums into `out (n, blocks, values)`, and apply `NORMS[norm]` to each."""
+    n, down, across, bins = cells.shape
+    run, per_row = block[1] * bins, across - block[1] + 1
+    factors, to = np.empty(128, np.float32), 0
+    blocks, done = out.reshape(-1, out.shape[2]), 0
+    for i in range(n):
+        for top in range(down - block[0] + 1):
+            for left in range(per_row):
+                for row in range(top, top + block[0]):
+                    start = ((i * down + row) * across + left) * bins
+                    for j in range(0, run, LANES):
+                        store(out, to + j, run - j, load(cells, start + j, run - j))
+                    to += run
+                if to == (done + len(factors)) * block[0] * run or to == out.size:
+                    ready = blocks[done : done + len(factors)]
+                    done += len(factors)
+                    # The cells hold sums, where the definition has means: scale epsilon to match.
+                    _rescale(ready, norm >= 2, EPSILON * area, 0.2 if norm == 3 else np.inf, factors)
+                    if norm == 3:
+                        _rescale(ready, norm >= 2, EPSILON, np.inf, factors)
+                    elif norm == 1:
+                        flat = ready.reshape(-1)
+                        for j in range(len(flat)):
+                            flat[j] = np.sqrt(flat[j])

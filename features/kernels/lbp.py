@@ -1,0 +1,66 @@
+"""Local binary patterns, one neighbour of a whole row at a time, so that the loops vectorise.
+
+Whether an interpolated neighbour in a flat region is "at least" the centre depends on rounding. To agree with
+scikit-image there too, the interpolation is in float64, along the row first, with no fused multiply-add.
+"""
+
+import math
+
+import numpy as np
+
+from .compile import kernel
+
+
+@kernel
+def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, table: np.ndarray, out: np.ndarray) -> None:
+    """Write the label of each pixel of `batch (n, height, width)`, whose neighbours lie at offsets (dy, dx).
+
+    The label is `table[pattern]`, or with an empty table the number of ones in a uniform pattern, and one more than
+    the most for any other. Pixels outside the image are 0, and no offset is longer than `reach`.
+    """
+    _, height, width = batch.shape
+    points, span = len(dy), 2 * reach + 2
+    ring = np.zeros((span, width + span), np.float64)  # the rows near the current one, padded
+    weights, codes = np.empty((points, width), np.float64), np.empty(width, np.uint32)
+    for p in range(points):
+        for x in range(width):
+            weights[p, x] = (x + dx[p]) - math.floor(x + dx[p])
+    for i in range(len(batch)):
+        ring.fill(0)
+        for y in range(-reach - 1, height):
+            ahead = y + reach + 1
+            incoming, source, inside = ring[ahead % span, reach:], batch[i, min(ahead, height - 1)], ahead < height
+            for x in range(width):
+                incoming[x] = source[x] * inside
+            if y < 0:
+                continue
+            centre = ring[y % span, reach:]
+            codes.fill(0)
+            for p in range(points):
+                top, left, bit = math.floor(y + dy[p]), reach + math.floor(dx[p]), np.uint32(1 << p)
+                upper, lower = ring[top % span, left:], ring[(top + 1) % span, left:]
+                down, right = (y + dy[p]) - top, weights[p]
+                if down == 0 and right[0] == 0:
+                    for x in range(width):
+                        codes[x] |= bit if upper[x] >= centre[x] else np.uint32(0)
+                    continue
+                for x in range(width):
+                    above = (1 - right[x]) * upper[x] + right[x] * upper[x + 1]
+                    below = (1 - right[x]) * lower[x] + right[x] * lower[x + 1]
+                    codes[x] |= bit if (1 - down) * above + down * below >= centre[x] else np.uint32(0)
+            labels = out[i, y]
+            if len(table):
+                for x in range(width):
+                    labels[x] = table[codes[x]]
+            else:
+                pairs = np.uint32((1 << (points - 1)) - 1)
+                for x in range(width):
+                    labels[x] = _ones(codes[x]) if _ones((codes[x] ^ (codes[x] >> 1)) & pairs) <= 2 else points + 1
+
+
+@kernel
+def _ones(bits: int) -> int:
+    bits = (bits & 0x55555555) + ((bits >> 1) & 0x55555555)
+    bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F
+    return (bits + (bits >> 8) + (bits >> 16) + (bits >> 24)) & 0x3F

@@ -1,0 +1,128 @@
+"""The register tile: dot products of 6 patches with a block of words, and what follows them, without touching memory.
+
+A matrix product through BLAS writes every response and reads it back to threshold and pool it. Here the responses
+stay in registers until they have been summed. With VNNI, one instruction multiplies 64 pixels by 64 int8 weights,
+four times the work of a float32 multiply-add. The words are whole numbers, and the sums stay below 2**24 for patches
+of up to 500 values, so the float32 tile gets exactly the same dot products.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .cpu import Path
+from .simd import FLOAT, INT, address, broadcast, call
+
+PATCHES = 6
+
+
+def pack(words: np.ndarray, path: Path) -> np.ndarray:
+    """Lay out `(n_words, n_values)` as the tile reads it, padded with zeros: records `(block, step)`.
+
+    A record holds the weights for one step of the tile's loop. Its type tells the compiler which path to emit.
+    """
+    padded = np.pad(words, [(0, -len(words) % path.block), (0, -words.shape[1] % path.depth)]).astype(path.weights)
+    steps = padded.reshape(len(padded) // path.block, path.block, -1, path.depth).swapaxes(1, 2)
+    record = np.dtype([("weights", path.weights, (path.vectors, path.lanes, path.depth))])
+    return np.ascontiguousarray(steps).reshape(*steps.shape[:2], -1).view(record)[..., 0]
+
+
+class _Emitter:
+    """Emits one tile. The arguments, by position, are those of `pool_tile`."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder = context, builder
+        names = ["pixels", "offsets", "scales", "first", "bank", "block", "by_word", "out"]
+        self.kinds, self.values = dict(zip(names, signature.args, strict=True)), dict(zip(names, values, strict=True))
+        self.vectors, self.lanes, self.depth = self.kinds["bank"].dtype.typeof("weights").shape
+        self.floats = ir.VectorType(FLOAT, self.lanes)
+        self.sums = ir.VectorType(INT, self.lanes) if self.depth > 1 else self.floats
+        self.index = values[3].type
+        self.word = builder.mul(self.values["block"], self.index(self.vectors * self.lanes))
+
+    def at(self, name: str, start: Any, offset: int, pointee: Any, count: Any = None) -> Any:
+        count = count or self.index(getattr(pointee, "count", 1))
+        start = self.builder.add(start, self.index(offset))
+        return address(self.context, self.builder, self.kinds[name], self.values[name], start, count, pointee)
+
+    def length(self, name: str, axis: int) -> Any:
+        fields = self.context.make_array(self.kinds[name])(self.context, self.builder, self.values[name])
+        return self.builder.extract_value(fields.shape, axis)
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return call(self.builder, f"llvm.fmuladd.v{self.lanes}f32", self.floats, a, b, c)
+
+    def multiply_add(self, sums: Any, pixels: Any, weights: Any) -> Any:
+        if self.depth == 1:
+            return self.fma(pixels, weights, sums)
+        # Newer LLVM takes vectors of bytes here, and upgrades this older form by itself.
+        return call(self.builder, f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}", self.sums, sums, pixels, weights)
+
+    def dot_products(self) -> list[list[Any]]:
+        """`[vector of words][patch]`, as floats."""
+        b, steps = self.builder, self.length("bank", 1)
+        weights = self.at("bank", b.mul(self.values["block"], steps), 0, self.sums, steps)
+        reach = b.mul(steps, self.index(self.depth))
+        offsets = [b.load(self.at("offsets", self.values["first"], p, self.index)) for p in range(PATCHES)]
+        patches = [self.at("pixels", offset, 0, self.sums.element, reach) for offset in offsets]
+        slots = [[cgutils.alloca_once_value(b, self.sums(None)) for _ in patches] for _ in range(self.vectors)]
+        with cgutils.for_range(b, steps) as step:
+            row = b.gep(weights, [b.mul(step.index, self.index(self.vectors))])
+            words = [b.load(b.gep(row, [INT(v)]), align=1) for v in range(self.vectors)]
+            for p, patch in enumerate(patches):
+                pixels = broadcast(b, b.load(b.gep(patch, [step.index]), align=1), self.lanes)
+                for v, word in enumerate(words):
+                    b.store(self.multiply_add(b.load(slots[v][p]), pixels, word), slots[v][p])
+        to_float = (lambda sums: b.sitofp(sums, self.floats)) if self.depth > 1 else (lambda sums: sums)
+        return [[to_float(b.load(slot)) for slot in row] for row in slots]
+
+    def scale(self, patch: int) -> Any:
+        value = self.builder.load(self.at("scales", self.values["first"], patch, FLOAT))
+        return broadcast(self.builder, value, self.lanes)
+
+    def by_word(self, vector: int) -> Any:
+        return self.builder.load(self.at("by_word", self.word, vector * self.lanes, self.floats), align=4)
+
+    def out(self, row: int, vector: int) -> Any:
+        start = self.builder.add(self.builder.mul(self.length("out", 1), self.index(row)), self.word)
+        return self.at("out", start, vector * self.lanes, self.floats)
+
+    def pool(self) -> None:
+        b, zero = self.builder, self.floats(None)
+        for v, dots in enumerate(self.dot_products()):
+            cut = b.fneg(self.by_word(v))
+            for row, signed in enumerate([dots, map(b.fneg, dots)]):
+                excess = [self.fma(dot, self.scale(p), cut) for p, dot in enumerate(signed)]
+                codes = [b.select(b.fcmp_ordered(">", value, zero), value, zero) for value in excess]
+                b.store(b.fadd(b.load(self.out(row, v), align=4), reduce(b.fadd, codes)), self.out(row, v), align=4)
+
+    def write(self) -> None:
+        b = self.builder
+        for v, dots in enumerate(self.dot_products()):
+            gain = self.by_word(v)
+            for p, dot in enumerate(dots):
+                b.store(b.fmul(b.fmul(dot, self.scale(p)), gain), self.out(p, v), align=4)
+
+
+def _tile(tail: Callable[[_Emitter], None]) -> Any:
+    @intrinsic
+    def tile(
+        typing: Any, pixels: Any, offsets: Any, scales: Any, first: Any, bank: Any, block: Any, by_word: Any, out: Any
+    ) -> Any:
+        signature = types.void(pixels, offsets, scales, types.intp, bank, types.intp, by_word, out)
+        return signature, lambda *arguments: tail(_Emitter(*arguments))
+
+    return tile
+
+
+# With y[p, k] = scales[first + p] * (the patch at pixels[offsets[first + p]] . word k), for the words of one block:
+# out[0, k] += sum_p max(0, y - by_word[k]) and out[1, k] += sum_p max(0, -y - by_word[k])
+pool_tile = _tile(_Emitter.pool)
+# out[p, k] = y * by_word[k]
+write_tile = _tile(_Emitter.write)

@@ -1,0 +1,1 @@
+"""Everything that knows both images and labels: classifiers, training, scores, reports and the command line."""

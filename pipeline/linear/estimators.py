@@ -1,0 +1,219 @@
+"""`LinearSVM` and `Softmax`: scikit-learn estimators made of the losses, penalties and optimisers beside them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ...data.rules import POSITIVE, SEED, Rule, enforce, number, one_of, whole
+from . import losses
+from .rows import Rows
+from .training import Training
+from .validation import ENOUGH, HeldOut, hold_out
+
+AUTO = one_of("auto")
+CLASS_WEIGHT = one_of(None, "balanced") | Rule(lambda value: isinstance(value, Mapping), "a dict of weights by class")
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """Scores are `X @ coef_.T + intercept_`, trained to minimise the mean loss plus a penalty.
+
+    Parameters
+    ----------
+    penalty : "l2" is alpha * sum(W ** 2), "l1" is alpha * sum(|W|), and "elasticnet" is `l1_ratio` of the second
+        plus the rest of the first. None for no penalty. The bias is never penalised.
+    alpha : the penalty's strength. "auto" chooses it on held-out rows, and then trains on all rows.
+    max_norm : if given, no class's weight vector is longer.
+    dropout : the chance that an input is replaced by its column's mean in a training step.
+    optimizer : "momentum" (minibatch SGD with momentum, a schedule and preconditioning), "sgd" (plain minibatch SGD),
+        "gd" (full-batch gradient descent) or "random" (random search).
+    learning_rate : "auto" sets the step from the data. A number is used as it is, with no preconditioning.
+    batch_size : rows in a step.
+    max_iter : epochs. "auto" is 8, or more on small sets. Raise it to get nearer the exact minimum.
+    class_weight : None, "balanced", or {class: weight}.
+    random_state : the seed of the shuffles and of the validation split.
+
+    Attributes
+    ----------
+    coef_, intercept_ : `(classes, features)` and `(classes,)`. Two classes share one row: second less first.
+    alpha_ : the strength that was used.
+    history_ : {"loss": [...], "validation_accuracy": [...]}, before the first epoch and after each. The loss includes
+        the penalty, and is measured on at most 2,048 rows. The accuracy is NaN unless `fit` is given `X_val`.
+    held_out_ : the held-out scores behind `alpha_`, or None if it was given.
+    """
+
+    name: ClassVar[str]
+    state: ClassVar[tuple[str, ...]] = ("coef_", "intercept_")
+    rules: ClassVar[dict[str, Rule]] = {
+        "penalty": one_of("l2", "l1", "elasticnet", None),
+        "alpha": number(0) | AUTO,
+        "l1_ratio": number(0, 1, "[]"),
+        "max_norm": POSITIVE | one_of(None),
+        "dropout": number(0, 1),
+        "optimizer": one_of("momentum", "sgd", "gd", "random"),
+        "learning_rate": POSITIVE | AUTO,
+        "batch_size": whole(1) | AUTO,
+        "max_iter": whole(1) | AUTO,
+        "class_weight": CLASS_WEIGHT,
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        penalty: str | None = "l2",
+        *,
+        alpha: float | str = "auto",
+        l1_ratio: float = 0.5,
+        max_norm: float | None = None,
+        dropout: float = 0.0,
+        optimizer: str = "momentum",
+        learning_rate: float | str = "auto",
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.max_norm = max_norm
+        self.dropout = dropout
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def loss_and_curvature(self, n_classes: int) -> tuple[losses.Loss, float]:
+        """The loss, and about how sharply it curves in the scores."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train on a matrix `(n, features)`. Rows of one group stay on one side when alpha is chosen.
+
+        `X_val` and `y_val` only feed `history_`.
+        """
+        enforce(self, self.rules)
+        training = Training(self, self._rows(X, reset=True), y, sample_weight, groups)
+        searching = self.alpha == "auto" and self.penalty is not None
+        held_out = training.search() if searching else None
+        alpha = (held_out.alpha if held_out else training.guess) if searching else self.alpha if self.penalty else 0
+        checked = None if X_val is None else (self._rows(X_val), np.asarray(y_val))
+        coefficients, intercepts, history = training.final(float(alpha), checked)
+        if len(training.classes) == 2:
+            coefficients, intercepts = np.diff(coefficients, axis=0), np.diff(intercepts)
+        self.classes_, self.coef_, self.intercept_ = training.classes, coefficients, intercepts
+        self.alpha_, self.held_out_, self.history_, self.n_iter_ = float(alpha), held_out, history, len(history["loss"]) - 1
+        return self
+
+    def hold_out(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, every_row: bool = False
+    ) -> HeldOut | None:
+        """Score some rows, or every row, by models with the fitted alpha that were trained without them."""
+        training = Training(self, self._rows(X), y, sample_weight, groups)
+        objective = replace(training.objective, alpha=self.alpha_)
+        return hold_out(objective, training.briefly, training.folds(every_row), np.inf if every_row else ENOUGH)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Scores `(n, classes)`; for two classes `(n,)`, positive for the second."""
+        check_is_fitted(self)
+        rows = self._rows(X)
+        with np.errstate(invalid="ignore"):
+            scores = rows.times(self.coef_.T) + self.intercept_
+        if not np.isfinite(scores).all():
+            rows.refuse_non_finite()
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest score."""
+        best = by_class(self.decision_function(X)).argmax(axis=1)
+        return self.classes_[best]
+
+    def _rows(self, X: Any, reset: bool = False) -> Rows:
+        if not isinstance(X, Rows):
+            return Rows(validate_data(self, X, reset=reset, ensure_all_finite=False))
+        if reset:
+            self.n_features_in_ = X.width
+        return X
+
+
+def by_class(scores: np.ndarray) -> np.ndarray:
+    """`decision_function`'s result with a column for every class, also when there are two."""
+    return np.stack([-scores / 2, scores / 2], axis=1) if scores.ndim == 1 else scores
+
+
+class Softmax(LinearClassifier):
+    """Multinomial logistic regression: the loss is the cross-entropy, -log softmax(s)_y.
+
+    `LinearClassifier` describes the parameters and the attributes.
+    """
+
+    name = "softmax"
+
+    def loss_and_curvature(self, n_classes: int) -> tuple[losses.Loss, float]:
+        return losses.cross_entropy, 0.5
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The softmax of the scores, `(n, classes)`."""
+        return losses.softmax(by_class(self.decision_function(X)))
+
+
+class LinearSVM(LinearClassifier):
+    """The multiclass SVM of Weston and Watkins: the loss is the sum over wrong classes j of max(0, s_j - s_y + margin).
+
+    `loss` is "hinge" or "squared_hinge". `LinearClassifier` describes the other parameters and the attributes.
+    """
+
+    name = "svm"
+    rules: ClassVar[dict[str, Rule]] = LinearClassifier.rules | {
+        "loss": one_of("hinge", "squared_hinge"),
+        "margin": POSITIVE,
+    }
+
+    def __init__(
+        self,
+        penalty: str | None = "l2",
+        *,
+        loss: str = "hinge",
+        margin: float = 1.0,
+        alpha: float | str = "auto",
+        l1_ratio: float = 0.5,
+        max_norm: float | None = None,
+        dropout: float = 0.0,
+        optimizer: str = "momentum",
+        learning_rate: float | str = "auto",
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(
+            penalty,
+            alpha=alpha,
+            l1_ratio=l1_ratio,
+            max_norm=max_norm,
+            dropout=dropout,
+            optimizer=optimizer,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            max_iter=max_iter,
+            class_weight=class_weight,
+            random_state=random_state,
+        )
+        self.loss = loss
+        self.margin = margin
+
+    def loss_and_curvature(self, n_classes: int) -> tuple[losses.Loss, float]:
+        if self.loss == "hinge":
+            return partial(losses.hinge, margin=self.margin), 2 * n_classes**0.5 / self.margin
+        return partial(losses.squared_hinge, margin=self.margin), 2 * n_classes
+
+
+CLASSIFIERS = {kind.name: kind for kind in (Softmax, LinearSVM)}

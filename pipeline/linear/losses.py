@@ -1,0 +1,74 @@
+"""Losses. Each takes scores `(..., n, classes)` and labels `(n,)`, and returns the mean loss and its gradient.
+
+The gradient is with respect to the scores. Leading axes hold several models side by side. `weights (n,)` multiply
+each row's loss; the estimators scale them to a mean of 1.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Loss = Callable[..., tuple[Any, np.ndarray]]
+
+
+def _floats(scores: Any) -> np.ndarray:
+    scores = np.asarray(scores)
+    return scores if scores.dtype == np.float32 else scores.astype(np.float64, copy=False)
+
+
+def _true(labels: Any) -> tuple[Any, ...]:
+    """The index of each row's own class."""
+    return ..., np.arange(len(labels)), labels
+
+
+def _mean(losses: np.ndarray, gradient: np.ndarray, weights: Any) -> tuple[Any, np.ndarray]:
+    shares = np.ones(losses.shape[-1], losses.dtype) if weights is None else np.asarray(weights, losses.dtype)
+    shares = shares / len(shares)
+    gradient *= shares[:, None]
+    return losses @ shares, gradient
+
+
+def _violations(scores: Any, labels: Any, margin: float) -> np.ndarray:
+    """max(0, s_j - s_y + margin) for each wrong class j, and 0 for the right one."""
+    violations = _floats(scores).copy(order="K")
+    violations -= violations[_true(labels)][..., None] - margin
+    violations[_true(labels)] = 0
+    return np.maximum(violations, 0, out=violations)
+
+
+def hinge(scores: Any, labels: Any, weights: Any = None, margin: float = 1.0) -> tuple[Any, np.ndarray]:
+    """The sum over wrong classes j of max(0, s_j - s_y + margin)."""
+    violations = _violations(scores, labels, margin)
+    gradient = (violations > 0).astype(violations.dtype)
+    gradient[_true(labels)] = -gradient.sum(axis=-1)
+    return _mean(violations.sum(axis=-1), gradient, weights)
+
+
+def squared_hinge(scores: Any, labels: Any, weights: Any = None, margin: float = 1.0) -> tuple[Any, np.ndarray]:
+    """The sum over wrong classes j of max(0, s_j - s_y + margin) ** 2."""
+    violations = _violations(scores, labels, margin)
+    gradient = 2 * violations
+    gradient[_true(labels)] = -gradient.sum(axis=-1)
+    return _mean((violations**2).sum(axis=-1), gradient, weights)
+
+
+def _shifted_exp(scores: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Scores moved so that the largest is 0, which cannot overflow, and their exponentials."""
+    shifted = _floats(scores) - np.max(scores, axis=-1, keepdims=True)
+    return shifted, np.exp(np.maximum(shifted, -60))  # smaller results would be denormal, and slow all that follows
+
+
+def softmax(scores: Any) -> np.ndarray:
+    """Probabilities in proportion to exp(score)."""
+    _, powers = _shifted_exp(scores)
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def cross_entropy(scores: Any, labels: Any, weights: Any = None) -> tuple[Any, np.ndarray]:
+    """-log softmax(s)_y, whose gradient is the probabilities less 1 at the right class."""
+    shifted, gradient = _shifted_exp(scores)
+    total = gradient.sum(axis=-1)
+    gradient /= total[..., None]
+    gradient[_true(labels)] -= 1
+    return _mean(np.log(total) - shifted[_true(labels)], gradient, weights)

@@ -1,0 +1,85 @@
+"""Choose `alpha` on held-out rows, with all the candidates trained side by side."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .losses import softmax
+from .objective import Objective
+
+CANDIDATES = 5.0 ** np.arange(-3, 3)  # times the first guess
+ENOUGH = 1500  # held-out rows; with fewer in one fold, more folds are run
+
+
+class HeldOut(NamedTuple):
+    """The scores that some training rows got from models that had not seen them."""
+
+    alpha: float
+    rows: np.ndarray
+    scores: np.ndarray  # (rows, classes)
+    temperature: float  # softmax(scores / temperature) is calibrated
+    errors: np.ndarray  # the mean Brier score of each alpha that was tried
+
+
+def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The divisor of the scores with the least cross-entropy, by Newton's method on its inverse.
+
+    As in Platt scaling, the labels are taken to be right n + 1 times in n + 2. So a few rows, all classified
+    correctly, do not prove certainty.
+    """
+    scores = np.asfortranarray(scores - scores.mean(axis=1, keepdims=True), np.float64)
+    spread = scores.std() or 1.0
+    scores /= spread
+    target = weights @ scores[np.arange(len(labels)), labels] * (1 - 1 / (len(labels) + 2))
+    sharpness = 1.0
+    for _ in range(30):
+        probabilities = softmax(sharpness * scores)
+        mean = (probabilities * scores).sum(axis=1)
+        slope, curve = weights @ mean - target, weights @ ((probabilities * scores**2).sum(axis=1) - mean**2)
+        before, sharpness = sharpness, np.clip(sharpness - slope / (curve + 1e-12), max(sharpness / 3, 1e-3), sharpness * 3)
+        if abs(sharpness - before) < 1e-3 * before:
+            break
+    return float(spread / sharpness)
+
+
+def calibrated_errors(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each row's Brier score after calibration, and the temperature. It follows accuracy, with much less noise."""
+    temperature = fit_temperature(scores, labels, weights)
+    misses = softmax(np.asfortranarray(scores) / temperature)
+    misses[np.arange(len(labels)), labels] -= 1
+    return (misses**2).sum(axis=1), temperature
+
+
+def hold_out(
+    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, enough: float = ENOUGH
+) -> HeldOut | None:
+    """Train without each fold in turn, until `enough` rows have scores, and return those of the best alpha."""
+    rows, scores = np.empty(0, np.intp), []
+    for fold in range(folds.max() + 1):
+        kept = np.flatnonzero(folds != fold)
+        held = np.flatnonzero((folds == fold) & np.isin(objective.labels, objective.labels[kept]))
+        if len(held) and len(rows) < enough:
+            scores.append(objective.subset(held).scores(train(objective.subset(kept))))
+            rows = np.concatenate([rows, held])
+    if not scores:
+        return None
+    by_alpha = np.concatenate(scores, axis=1)
+    weights = np.ones(len(rows)) if objective.sample_weight is None else objective.sample_weight[rows]
+    weights = weights / weights.sum()
+    results = [calibrated_errors(candidate, objective.labels[rows], weights) for candidate in by_alpha]
+    errors = np.array([weights @ by_row for by_row, _ in results])
+    best = int(errors.argmin())
+    return HeldOut(float(objective.alpha.flat[best]), rows, by_alpha[best], results[best][1], errors)
+
+
+def choose_alpha(
+    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, guess: float
+) -> HeldOut | None:
+    """Try candidates around `guess`, and once more further out if the error is still falling at an end of them."""
+    found = hold_out(replace(objective, alpha=guess * CANDIDATES), train, folds)
+    for end, neighbour in (0, 1), (-1, -2):
+        if found and found.errors.min() == found.errors[end] < found.errors[neighbour] - 0.002:
+            return hold_out(replace(objective, alpha=found.alpha * CANDIDATES / CANDIDATES[~end]), train, folds)
+    return found
