@@ -100,7 +100,9 @@ def as_batch(images: Any) -> np.ndarray:
     try:
         batch = np.asarray(images)
     except ValueError:
-        raise DataError("Extractors take images of one size. Resize them, or use ImageClassifier, which does.") from None
+        raise DataError(
+            "Extractors take images of one size. Resize them, or use ImageClassifier, which does."
+        ) from None
     check_batch_shape(batch.shape)
     if batch.ndim == 4 and batch.shape[3] not in (1, 3):
         raise DataError(f"Extractors take 1 or 3 channels, not {batch.shape[3]}. ImageClassifier handles transparency.")

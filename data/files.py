@@ -82,7 +82,9 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[Any]) -> 
             draft.touch(exist_ok=False)
             draft.unlink()
         except OSError as error:
-            raise DataError(f"{path} cannot be written: {error.strerror}. Choose a folder that exists and is yours.") from None
+            raise DataError(
+                f"{path} cannot be written: {error.strerror}. Choose a folder that exists and is yours."
+            ) from None
         if os.path.exists(path):
             existing[_identity(path)] = path
     for source in inputs if existing else ():

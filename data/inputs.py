@@ -24,7 +24,7 @@ FACTS = np.dtype(
         ("colour", bool),  # false also for an RGB file whose channels are equal
         ("bits", np.int8),  # 8, 16, or 32 for floats; 0 if the image cannot be read
         ("peak", np.float32),  # of deep images, apart from lone hot pixels
-        ("grain", np.float32),  # near 1 for pure noise, and near 0.5 for a smooth picture
+        ("grain", np.float32),  # near 1 for pure noise, and 0.25 for a smooth picture
         ("picture", np.uint64),  # a digest of the pixels, whatever file held them
     ]
 )
@@ -87,13 +87,14 @@ def facts_of(pixels: np.ndarray, height: int, width: int) -> tuple[Any, ...]:
 
 
 def _grain(pixels: np.ndarray) -> float:
-    """How much pixels differ from their neighbours, over how much they differ from those two steps away."""
-    if min(pixels.shape[:2]) < 8:
+    """Averaging 4x4 pixels divides the spread of pure noise by 4, and that of a picture by much less: that factor / 4."""
+    rows, columns = (min(length // 4, 64) for length in pixels.shape[:2])
+    if min(rows, columns) < 4:
         return 0.0
-    band = pixels[max(len(pixels) // 2 - 64, 0) :][:128]
-    here = band[2:, 2:]
-    near = min(cv2.norm(here, band[1:-1, 2:], cv2.NORM_L1), cv2.norm(here, band[2:, 1:-1], cv2.NORM_L1))
-    return near / (cv2.norm(here, band[:-2, :-2], cv2.NORM_L1) or np.inf)
+    corner = pixels[: 4 * rows, : 4 * columns]
+    means = cv2.resize(corner, (columns, rows), interpolation=cv2.INTER_AREA)
+    fine, coarse = (math.hypot(*cv2.meanStdDev(values)[1].flat) for values in (corner, means))
+    return fine / (4 * coarse) if coarse > fine / 16 else 0.0
 
 
 def _open(item: Any) -> bytes | np.ndarray | DataError:
@@ -132,5 +133,11 @@ def load_one(item: Any, floor: int = JPEG_FLOOR) -> Loaded:
 
 def pixel_count(item: Any) -> int:
     """About how many pixels an image has, without decoding it; 1 if that cannot be told."""
-    size = header_size(item) if is_path(item) else item.size if isinstance(item, Image.Image) else getattr(item, "shape", ())
+    size = (
+        header_size(item)
+        if is_path(item)
+        else item.size
+        if isinstance(item, Image.Image)
+        else getattr(item, "shape", ())
+    )
     return max(1, math.prod((size or ())[:2]))

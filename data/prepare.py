@@ -102,7 +102,9 @@ class Preparation:
             bits, peak = int(facts["bits"][position]), float(facts["peak"][position])
             white = self._white(bits, peak)
             dim = peak <= white / (3.9 if bits == 16 and not self.white else 15) and peak < darkest / 4
-            if peak > (2 if self.white else 1.25) * white or (peak > 0 and (dim or (bits == 32 and peak <= 1 < white / 200))):
+            if peak > (2 if self.white else 1.25) * white or (
+                peak > 0 and (dim or (bits == 32 and peak <= 1 < white / 200))
+            ):
                 found[position] = (
                     f"its values reach {peak:g}, on a scale where white would be {white:g}. "
                     "Give it on the scale of the other training images, or as 8-bit."

@@ -36,4 +36,6 @@ def sample() -> dict[str, Dataset]:
             lefts = [band * BAND + offset for band in bands for offset in range(0, BAND - TILE + 1, 8)]
             corners = [(top, left) for top in range(0, len(photograph) - TILE + 1, 8) for left in lefts]
             tiles[split] += [photograph[y : y + TILE, x : x + TILE] for y, x in rng.permutation(corners)[:count]]
-    return {split: Dataset(np.stack(tiles[split]), np.repeat(list(PHOTOGRAPHS), count)) for split, count in TILES.items()}
+    return {
+        split: Dataset(np.stack(tiles[split]), np.repeat(list(PHOTOGRAPHS), count)) for split, count in TILES.items()
+    }

@@ -34,7 +34,9 @@ def load_splits(
     name = os.fspath(data)
     if not os.path.exists(name):
         if name != "sample" and name not in DOWNLOADS:
-            raise DataError(f"{name} does not exist. Pass a folder, a label table, or one of: sample, {listing(DOWNLOADS)}.")
+            raise DataError(
+                f"{name} does not exist. Pass a folder, a label table, or one of: sample, {listing(DOWNLOADS)}."
+            )
         splits = sample() if name == "sample" else download(name)
     elif not (splits := read_standard(Path(name))):
         splits = read_folder(name) if os.path.isdir(name) else read_table(name, file_column, label_column, group_column)
@@ -89,7 +91,9 @@ def _groups(part: Dataset, regex: str, top: str) -> np.ndarray:
         raise DataError("These images have no file names, so a pattern cannot find groups in them.")
     groups = []
     for path in part.images:
-        match = pattern.search(os.path.basename(path)) or pattern.search(Path(os.path.relpath(path, top or ".")).as_posix())
+        match = pattern.search(os.path.basename(path)) or pattern.search(
+            Path(os.path.relpath(path, top or ".")).as_posix()
+        )
         if not match or not (group := match[1 if pattern.groups else 0]):
             raise DataError(f"{path} does not match the group pattern {regex!r}. Every image needs a group.")
         groups.append(group)

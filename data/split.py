@@ -4,7 +4,6 @@ import numpy as np
 import xxhash
 
 
-
 def units(pictures: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """For each image, a 64-bit name of the set that must stay together: its group, or else its picture.
 

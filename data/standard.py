@@ -17,7 +17,18 @@ from .files import cache_home
 from .progress import log
 
 CIFAR_CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
-FASHION_CLASSES = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
+FASHION_CLASSES = (
+    "T-shirt/top",
+    "Trouser",
+    "Pullover",
+    "Dress",
+    "Coat",
+    "Sandal",
+    "Shirt",
+    "Sneaker",
+    "Bag",
+    "Ankle boot",
+)
 DOWNLOADS = {
     "cifar10": (
         "https://www.cs.toronto.edu/~kriz/",
@@ -57,7 +68,9 @@ def download(name: str) -> dict[str, Dataset]:
     if name == "cifar10":
         return _cifar_archive(folder / next(iter(checksums)))
     names = np.array(FASHION_CLASSES)
-    return {split: Dataset(part.images, names[part.labels.astype(int)]) for split, part in read_standard(folder).items()}
+    return {
+        split: Dataset(part.images, names[part.labels.astype(int)]) for split, part in read_standard(folder).items()
+    }
 
 
 def read_standard(path: Path) -> dict[str, Dataset]:
@@ -83,7 +96,9 @@ def _cifar_archive(path: Path) -> dict[str, Dataset]:
     try:
         with tarfile.open(path) as archive:
             members = {os.path.basename(member.name): archive.extractfile(member) for member in archive}
-            return _cifar(path, {name: file.read for name, file in members.items() if file and CIFAR_BATCH.fullmatch(name)})
+            return _cifar(
+                path, {name: file.read for name, file in members.items() if file and CIFAR_BATCH.fullmatch(name)}
+            )
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise DataError(f"{path} is damaged ({error}). Download it again.") from None
 

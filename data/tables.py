@@ -47,7 +47,9 @@ class _Table:
         except UnicodeDecodeError:
             raise DataError(f"{path} is not a table in UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8'.") from None
         except csv.Error as error:
-            raise DataError(f"{path} cannot be read as a table: {error}. Look for a quote that is not closed.") from None
+            raise DataError(
+                f"{path} cannot be read as a table: {error}. Look for a quote that is not closed."
+            ) from None
         self.columns = {role: found for role in HEADERS if (found := self._column(role)) is not None}
 
     def _matches(self, role: str, cells: list[str]) -> list[int]:
@@ -84,11 +86,15 @@ class _Table:
         """One row's values by role."""
         where = f"{self.path}, line {line}"
         if any(cells[len(self.header) :]):
-            raise DataError(f"{where} has more cells than the header. Put quotes around a value with a delimiter in it.")
+            raise DataError(
+                f"{where} has more cells than the header. Put quotes around a value with a delimiter in it."
+            )
         record = {role: cells[column] if column < len(cells) else "" for role, column in self.columns.items()}
         for role, value in record.items():
             if not value or "\n" in value:
-                cause = "runs over several lines. Close its quote" if value else "is empty. Fill it in, or delete the row"
+                cause = (
+                    "runs over several lines. Close its quote" if value else "is empty. Fill it in, or delete the row"
+                )
                 raise DataError(f"{where}: the {role} {cause}.")
         if "split" in record and record["split"].lower() not in SPLITS:
             raise DataError(f"{where}: the split is {record['split']!r}. Use train, val or test.")
@@ -96,7 +102,9 @@ class _Table:
         # Accents may be stored apart from their letters in the file's name and not in the table, or the other way.
         spellings = [] if file.isascii() else [file, *(unicodedata.normalize(form, file) for form in ("NFC", "NFD"))]
         file = next(filter(os.path.exists, spellings), file)
-        return {role: " ".join(unicodedata.normalize("NFC", value).split()) for role, value in record.items()} | {"file": file}
+        return {role: " ".join(unicodedata.normalize("NFC", value).split()) for role, value in record.items()} | {
+            "file": file
+        }
 
 
 def read_table(

@@ -138,7 +138,9 @@ class Bag(Extractor):
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
         filters, lattices = Filters(self.filters_, self.gains_), self.lattices(batch.shape[1:])
-        for maps, (down, across), columns in zip(self.maps(batch), lattices, np.hsplit(out, len(lattices)), strict=True):
+        for maps, (down, across), columns in zip(
+            self.maps(batch), lattices, np.hsplit(out, len(lattices)), strict=True
+        ):
             plan = _plan(down.count, across.count, self.levels, bool(self.smooth))
             columns[:] = self.pool(maps, plan, filters).reshape(columns.shape)
 

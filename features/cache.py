@@ -130,7 +130,9 @@ class Cache:
                 write_entry(file, digest, entry)
                 return map_entry(file, None)
         except OSError as error:
-            raise DataError(f"Features cannot be written to disk ({error.strerror}). Free some, or set TMPDIR.") from None
+            raise DataError(
+                f"Features cannot be written to disk ({error.strerror}). Free some, or set TMPDIR."
+            ) from None
 
     def fetch(self, digest: str, compute: Callable[[], Entry]) -> Entry:
         """The entry with this key, computed only if it is not there."""

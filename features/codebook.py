@@ -55,7 +55,13 @@ def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: flo
         textured = white[np.einsum("ij,ij->i", white, white) > 0]
         white = textured if len(textured) >= n_words else white
         kmeans = MiniBatchKMeans(
-            n_words, init="random", n_init=1, batch_size=2048, max_iter=1, compute_labels=False, random_state=seed,
+            n_words,
+            init="random",
+            n_init=1,
+            batch_size=2048,
+            max_iter=1,
+            compute_labels=False,
+            random_state=seed,
             max_no_improvement=None,
         )
         words = kmeans.fit(white).cluster_centers_.astype(np.float64)

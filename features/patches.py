@@ -32,7 +32,9 @@ class Filters:
 class Patches:
     """The normalised size x size patches of a batch, in the slots of a pooling plan, and some filters to apply."""
 
-    def __init__(self, batch: np.ndarray, size: int, stride: int, floor: float, plan: Pooling, filters: Filters) -> None:
+    def __init__(
+        self, batch: np.ndarray, size: int, stride: int, floor: float, plan: Pooling, filters: Filters
+    ) -> None:
         n, height, width, channels = batch.shape
         columns, run = (width - size) // stride + 1, size * channels
         row, column = np.divmod(np.maximum(plan.order, 0), columns)
@@ -49,7 +51,9 @@ class Patches:
         responses = np.empty((256 * PATCHES, len(filters.gains)), np.float32)
         for image, slots in product(range(len(energies)), spans(len(self.offsets), len(responses))):
             part = responses[: slots.stop - slots.start]
-            respond(self.strips[image], self.scales[image, slots], self.offsets[slots], filters.bank, filters.gains, part)
+            respond(
+                self.strips[image], self.scales[image, slots], self.offsets[slots], filters.bank, filters.gains, part
+            )
             energies[image, slots] = np.einsum("ij,ij->i", part, part)
         return energies
 
@@ -65,5 +69,7 @@ class Patches:
     def pool_distances(self, norms: np.ndarray, energies: np.ndarray) -> np.ndarray:
         """Mean triangle codes, or with no energies the share of patches nearest each word: `(n, cells, 1, filters)`."""
         out = self._sums(1)
-        pool_distances(self.strips, self.scales, self.layout, self.filters.bank, self.filters.gains, norms, energies, out)
+        pool_distances(
+            self.strips, self.scales, self.layout, self.filters.bank, self.filters.gains, norms, energies, out
+        )
         return out

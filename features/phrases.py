@@ -41,7 +41,14 @@ class VisualPhrases(Bag):
 
     name = "phrases"
     whitening_floor = 1.0
-    state: ClassVar[tuple[str, ...]] = (*Bag.state, "first_filters_", "first_gains_", "projection_", "offset_", "floor_")
+    state: ClassVar[tuple[str, ...]] = (
+        *Bag.state,
+        "first_filters_",
+        "first_gains_",
+        "projection_",
+        "offset_",
+        "floor_",
+    )
     rules: ClassVar[dict[str, Rule]] = Bag.rules | {
         "n_first_words": whole(1, 2**12),
         "n_components": whole(2, 256),
@@ -107,13 +114,17 @@ class VisualPhrases(Bag):
         return [out]
 
     def learn(self, batch: np.ndarray) -> None:
-        first = BagOfVisualWords(**FIRST.get_params()).set_params(n_words=self.n_first_words, random_state=self.random_state)
+        first = BagOfVisualWords(**FIRST.get_params()).set_params(
+            n_words=self.n_first_words, random_state=self.random_state
+        )
         first.fit(batch)
         self.first_filters_, self.first_gains_ = first.filters_, first.gains_
         spots, rng = self._count(batch.shape[1]) * self._count(batch.shape[2]), np.random.default_rng(self.random_state)
         batch = batch[rng.permutation(len(batch))[: max(SPOTS_TO_LEARN_FROM // spots, 64)]]
         filters, each = Filters(first.filters_, first.gains_), 2**14 // min(len(batch), 256)
-        codes = np.vstack([self._rooted_codes(one[None], filters)[rng.permutation(spots)[:each]] for one in batch[:256]])
+        codes = np.vstack(
+            [self._rooted_codes(one[None], filters)[rng.permutation(spots)[:each]] for one in batch[:256]]
+        )
         with blas_threads(1):
             mean = codes.mean(axis=0)
             codes -= mean

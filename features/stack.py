@@ -57,7 +57,9 @@ class FeatureStack(Extractor):
     state: ClassVar[tuple[str, ...]] = ("shape_", "mean_", "scale_")
     chunk_pixels = 2**15
     rules: ClassVar[dict[str, Rule]] = {
-        "extractors": several(Rule(lambda value: isinstance(value, Extractor) and value.name != "stack", "an extractor")),
+        "extractors": several(
+            Rule(lambda value: isinstance(value, Extractor) and value.name != "stack", "an extractor")
+        ),
         "weights": WEIGHTS,
         "symmetry": one_of("auto", *SYMMETRIES),
     }

@@ -74,7 +74,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     rules: ClassVar[dict[str, Rule]] = {
         "preset": one_of(*PRESETS),
         "features": FEATURES,
-        "classifier": one_of(None, *CLASSIFIERS) | Rule(lambda value: type(value) in CLASSIFIERS.values(), "one of those"),
+        "classifier": one_of(None, *CLASSIFIERS)
+        | Rule(lambda value: type(value) in CLASSIFIERS.values(), "one of those"),
         "image_size": AUTO | whole(1, LONGEST_SIDE) | several(whole(1, LONGEST_SIDE), 2),
         "white_level": AUTO | POSITIVE,
         "grid": AUTO | whole(1),

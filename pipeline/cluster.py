@@ -46,7 +46,9 @@ def on_cluster(client: Any, function: Callable[[Any, Any], Any], shared: Any, ta
         client.wait_for_workers(1, timeout=PATIENCE)
     except TimeoutError:
         address = client.scheduler.address
-        raise DataError(f"The scheduler at {address} has no workers. Start some with `dask worker {address}`.") from None
+        raise DataError(
+            f"The scheduler at {address} has no workers. Start some with `dask worker {address}`."
+        ) from None
     with parallel_config(backend="dask", client=client, scatter=[shared]):
         parallel = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator")
     for window in windows(tasks, WINDOW * sum(client.nthreads().values())):

@@ -38,7 +38,9 @@ def compare(
             outcome = predict_rows(model, *scored)
             outcome.extras |= counts
             summary = outcome.summary()
-            row = {"features": name, "classifier": kind} | {key: summary[key] for key in ("accuracy", "balanced_accuracy")}
+            row = {"features": name, "classifier": kind} | {
+                key: summary[key] for key in ("accuracy", "balanced_accuracy")
+            }
             yield row | {"n_features": len(model.features_.mean_), "seconds": shared + own}, model, outcome
 
 
@@ -67,4 +69,9 @@ def benchmark(
             from .report import write_report
 
             write_report(report, model, outcome, train, rows=rows)
-        return {"rows": rows, "n_images": len(outcome.predicted), **facts, "n_seen_in_training": outcome.extras["n_seen_in_training"]}
+        return {
+            "rows": rows,
+            "n_images": len(outcome.predicted),
+            **facts,
+            "n_seen_in_training": outcome.extras["n_seen_in_training"],
+        }

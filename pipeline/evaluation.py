@@ -133,7 +133,10 @@ def evaluate(
     images = as_images(part.images)
     check_lengths(images, part.labels, part.groups)
     with model.run() as run:
-        scored, counts = Labelled(Pictures.read(run, images, model.preparation_), np.asarray(part.labels), part.groups), {}
+        scored, counts = (
+            Labelled(Pictures.read(run, images, model.preparation_), np.asarray(part.labels), part.groups),
+            {},
+        )
         if part is not (training := splits.get("train")) and training and not include_seen:
             scored, counts = without_groups(scored, training.groups)
         outcome = assess(model, scored, include_seen, positive, recall)

@@ -38,14 +38,20 @@ def class_number(model: "ImageClassifier", label: Any) -> int:
     return names.index(str(label))
 
 
+def class_weights(model: "ImageClassifier", label: Any) -> tuple[np.ndarray, float]:
+    """A class's weights and bias. Of two classes, the first has the negatives of the second's."""
+    number = class_number(model, label)
+    row, sign = (0, 2 * number - 1) if len(model.classes_) == 2 else (number, 1)
+    return sign * model.classifier_.coef_[row], sign * float(model.classifier_.intercept_[row])
+
+
 def explain(model: "ImageClassifier", image: Any, label: Any) -> Explanation:
     """See `ImageClassifier.explain`."""
     prepared = model.preparation_.read([image])
     chunk = apply(model, prepared, ("features", "scores"))
     refuse([image], chunk.errors)
     number = int(chunk.scores[0].argmax()) if label is None else class_number(model, label)
-    row, sign = (0, 2 * number - 1) if len(model.classes_) == 2 else (number, 1)
-    weights, constant = sign * model.classifier_.coef_[row], sign * float(model.classifier_.intercept_[row])
+    weights, constant = class_weights(model, model.classes_[number])
     return Explanation(
         model.classes_.tolist()[number],
         float(chunk.features[0] @ weights) + constant,

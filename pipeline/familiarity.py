@@ -71,7 +71,10 @@ class Familiarity:
         """From a sample of the training features. The limit comes from images held out in turn."""
         rng = np.random.default_rng(seed)
         sample = spread_sample(np.unique(labels, return_inverse=True)[1], REFERENCES, rng)
-        signs, edges = rng.choice(np.int8([-1, 1]), rows.width), np.array([0, *(at.stop for at in blocks.values())], np.int64)
+        signs, edges = (
+            rng.choice(np.int8([-1, 1]), rows.width),
+            np.array([0, *(at.stop for at in blocks.values())], np.int64),
+        )
         points = np.concatenate([_sketches(part, signs, edges) for _, part in rows.subset(sample).blocks()], axis=1)
         points = points.clip(-6e4, 6e4).astype(np.float16).astype(np.float32)
         folds, held_out = fold_numbers(labels[sample], units[sample], 4, rng), []
@@ -80,7 +83,7 @@ class Familiarity:
                 held_out.append(_distances(points[:, folds == number], _gauges(kept, _radii(kept))))
         limit = np.quantile(np.concatenate(held_out), FAMILIAR) if held_out else 2.0
         usual = float(np.quantile(grain, 0.99))
-        coarsest = (usual + 1) / 2 if usual < 0.97 else np.inf  # half way to pure noise, unless that is usual
+        coarsest = (usual + 1) / 2 if usual < 0.85 else np.inf  # half way to pure noise, unless that is usual
         return cls(signs, edges, points.astype(np.float16), _radii(points), np.array([max(limit, 0.5), coarsest]))
 
     def check(self, width: int) -> None:

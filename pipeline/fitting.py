@@ -45,7 +45,9 @@ class Labelled(NamedTuple):
         return units(self.pictures.facts["picture"], self.groups)
 
     def subset(self, index: np.ndarray) -> "Labelled":
-        return Labelled(self.pictures.subset(index), self.labels[index], None if self.groups is None else self.groups[index])
+        return Labelled(
+            self.pictures.subset(index), self.labels[index], None if self.groups is None else self.groups[index]
+        )
 
 
 class Encoded(NamedTuple):
@@ -103,7 +105,9 @@ def planned_stack(model: "ImageClassifier", shape: Shape, seed: int) -> FeatureS
     stack.validate()
     for block in stack.extractors:
         if EXTRACTORS.get(block.name) is not type(block):
-            raise ValueError(f"{type(block).__name__} is not one of visword's extractors, so a model file cannot hold it.")
+            raise ValueError(
+                f"{type(block).__name__} is not one of visword's extractors, so a model file cannot hold it."
+            )
         for name in "grid", "n_words":
             if getattr(block, name, None) == "auto":
                 block.set_params(**{name: getattr(model, name)})
@@ -171,7 +175,9 @@ def describe(model: "ImageClassifier", validated: list[str]) -> dict[str, str]:
         "grid": ", ".join(f"{name} {block.grid}" for name, block in blocks.items() if hasattr(block, "grid")),
         "symmetry": stack.symmetry,
         "weights": ", ".join(f"{name} {weight:.3g}" for name, weight in stack.given_weights.items()),
-        "codebooks": ", ".join(f"{block.n_words:,} {name}" for name, block in blocks.items() if hasattr(block, "n_words")),
+        "codebooks": ", ".join(
+            f"{block.n_words:,} {name}" for name, block in blocks.items() if hasattr(block, "n_words")
+        ),
         "features": f"{len(stack.mean_):,}",
         "classifier": f"{classifier.name}, alpha {classifier.alpha_:.3g}",
     }

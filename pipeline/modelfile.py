@@ -56,7 +56,9 @@ def save(model: "ImageClassifier", path: PathLike) -> None:
         "temperature": model.temperature_,
         "choices": list(map(list, model.choices_.items())),
     }
-    arrays = arrays_of(model.features_, "features") | arrays_of(classifier, "classifier") | {"pictures": model.pictures_}
+    arrays = (
+        arrays_of(model.features_, "features") | arrays_of(classifier, "classifier") | {"pictures": model.pictures_}
+    )
     arrays |= {f"familiarity.{name}": array for name, array in asdict(model.familiarity_).items()}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}  # others would be scrambled
     metadata = json.dumps(settings | {"sha256": digest(settings, arrays)}, sort_keys=True)
@@ -77,11 +79,15 @@ def _read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
     except DataError:
         raise
     except (SafetensorError, ValueError, TypeError, KeyError, RecursionError):
-        raise DataError(f"{path} is cut short, damaged, or not a visword model. Copy it again, or train again.") from None
+        raise DataError(
+            f"{path} is cut short, damaged, or not a visword model. Copy it again, or train again."
+        ) from None
     if newer:
         raise DataError(f"{path} has format version {settings['version']}, from a newer visword. Upgrade visword.")
     if stated != digest(settings, arrays):
-        raise DataError(f"{path} has been altered or damaged: its checksum does not match. Copy it again, or train again.")
+        raise DataError(
+            f"{path} has been altered or damaged: its checksum does not match. Copy it again, or train again."
+        )
     return settings, arrays
 
 

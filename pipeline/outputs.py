@@ -51,14 +51,21 @@ def write_predictions(model: ImageClassifier, paths: Sequence[str], file: TextIO
             if position in chunk.errors:
                 cells = ["", "", "", chunk.errors[position], *[""] * len(extra)]
             else:
-                cells = [labels[chances.argmax()], f"{chances.max():.6g}", str(chunk.distances[position] > 1).lower(), ""]
+                cells = [
+                    labels[chances.argmax()],
+                    f"{chances.max():.6g}",
+                    str(chunk.distances[position] > 1).lower(),
+                    "",
+                ]
                 cells += [f"{chance:.6g}" for chance in chances[: len(extra)]]
             row = [next(names), *cells]
             (quoter if "\r" in row[0] + row[1] else writer).writerow(row)
     return failures
 
 
-def _write_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...], dtype: Any, blocks: Iterable[Any]) -> None:
+def _write_array(
+    archive: zipfile.ZipFile, name: str, shape: tuple[int, ...], dtype: Any, blocks: Iterable[Any]
+) -> None:
     with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
         header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_2_0(file, header)
@@ -88,7 +95,9 @@ def write_features(model: ImageClassifier, splits: Splits, path: PathLike) -> tu
             matrices.append(pictures.subset(usable).features(stack))
         shape = sum(map(len, matrices)), len(stack.mean_)
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-            _write_array(archive, "features", shape, np.float32, (block for rows in matrices for _, block in rows.blocks()))
+            _write_array(
+                archive, "features", shape, np.float32, (block for rows in matrices for _, block in rows.blocks())
+            )
             for name, values in (*_columns(kept), ("columns", stack.get_feature_names_out().astype(str))):
                 _write_array(archive, name, values.shape, values.dtype, [values])
     return shape

@@ -27,7 +27,9 @@ BYTES_PER_SOURCE_PIXEL = 12  # the copies that decoding holds at once
 
 def sample_of(images: Images, count: int) -> Images:
     """Up to `count` images, evenly spaced."""
-    return pick(images, np.unique(np.linspace(0, len(images) - 1, count).astype(int))) if len(images) > count else images
+    return (
+        pick(images, np.unique(np.linspace(0, len(images) - 1, count).astype(int))) if len(images) > count else images
+    )
 
 
 def chunk_rows(shape: tuple[int, ...]) -> int:
@@ -65,7 +67,9 @@ def _read_key(preparation: Preparation, sources: list[bytes]) -> str:
 def _read_shard(preparation: Preparation, task: tuple[Images, list[int]]) -> tuple[str, Entry]:
     pixels, facts, errors, sources = read_task(preparation, task)
     # Keyed by the bytes that were decoded, in case a file has changed since it was looked up.
-    return _read_key(preparation, sources), Entry({"pixels": pixels, "facts": facts.view(np.uint8)}, list(errors.items()))
+    return _read_key(preparation, sources), Entry(
+        {"pixels": pixels, "facts": facts.view(np.uint8)}, list(errors.items())
+    )
 
 
 def halves(stack: FeatureStack, batch: np.ndarray) -> np.ndarray:
@@ -155,7 +159,11 @@ class Pictures:
             errors |= {int(self.index[i]): why for i, why in self.preparation.objections(self.facts, darkest).items()}
         if not skip or len(errors) == len(self):
             it = "it" if len(errors) == 1 else "them"
-            refuse(self.sources, errors, f"Replace {it}{'' if len(errors) == len(self) else ', or pass --skip-unreadable'}.")
+            refuse(
+                self.sources,
+                errors,
+                f"Replace {it}{'' if len(errors) == len(self) else ', or pass --skip-unreadable'}.",
+            )
         for position, error in errors.items():
             log.warning(f"Skipped {name_of(self.sources, position)}: {error}")
         return np.flatnonzero(~np.isin(self.index, list(errors)))

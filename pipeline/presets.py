@@ -56,7 +56,9 @@ def blocks(names: Sequence[str], preset: Preset, shape: Shape, seed: int) -> lis
         "lbp": LBP(grid="auto"),
         "words": BagOfVisualWords("auto", 5, grid="auto", smooth=True, scales=scales, random_state=seed),
         # Beside words, which say where things are, many phrases with no grid do better than fewer with one.
-        "phrases": VisualPhrases("auto", preset.first_words, step=step, grid=1 if "words" in names else "auto", random_state=seed),
+        "phrases": VisualPhrases(
+            "auto", preset.first_words, step=step, grid=1 if "words" in names else "auto", random_state=seed
+        ),
     }
     return [made[name] for name in names]
 

@@ -14,7 +14,11 @@ def accuracy_interval(right: np.ndarray, groups: np.ndarray | None = None) -> li
     if groups is not None:
         surpluses = np.bincount(np.unique(groups, return_inverse=True)[1], right - accuracy)
         variance = surpluses @ surpluses / n**2 * len(surpluses) / max(len(surpluses) - 1, 1)
-        n = float(np.clip(accuracy * (1 - accuracy) / variance, len(surpluses), n)) if variance > 1e-12 else len(surpluses)
+        n = (
+            float(np.clip(accuracy * (1 - accuracy) / variance, len(surpluses), n))
+            if variance > 1e-12
+            else len(surpluses)
+        )
     middle, half = accuracy + Z**2 / (2 * n), Z * np.sqrt(accuracy * (1 - accuracy) / n + Z**2 / (4 * n**2))
     return [float(np.clip((middle + side * half) / (1 + Z**2 / n), 0, 1)) for side in (-1, 1)]
 
@@ -26,7 +30,11 @@ def calibration_error(right: np.ndarray, confidence: np.ndarray, bins: int = 15)
 
 
 def summarise(
-    truth: np.ndarray, predicted: np.ndarray, confidence: np.ndarray, known: np.ndarray, groups: np.ndarray | None = None
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    confidence: np.ndarray,
+    known: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Everything that `evaluate` reports about some predictions. `known` are the classes that the model has."""
     names, numbers = np.unique(np.concatenate([truth, predicted, known]), return_inverse=True)
@@ -44,7 +52,12 @@ def summarise(
         "majority_baseline": float(counts.max() / len(truth)),
         "calibration_error": calibration_error(right, confidence),
         "classes": [
-            {"label": name, "n_images": n, "recall": hit / n if n else None, "precision": hit / called if called else None}
+            {
+                "label": name,
+                "n_images": n,
+                "recall": hit / n if n else None,
+                "precision": hit / called if called else None,
+            }
             for name, n, called, hit in zip(*(column.tolist() for column in (names, counts, calls, hits)), strict=True)
         ],
         "confusion": matrix,

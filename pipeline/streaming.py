@@ -66,7 +66,9 @@ def _chunks(model: "ImageClassifier", images: Images, wanted: tuple[str, ...]) -
         return
     work, width = reading(images, model.preparation_), len(model.features_.mean_)
     rows = max(1, min(work.rows, -(-len(images) // (2 * thread_count(model.n_jobs))), 2**21 // width))
-    memory = work.memory + encoding_memory(model.features_, rows) + 4 * rows * width * (1 + WINDOW * ("features" in wanted))
+    memory = (
+        work.memory + encoding_memory(model.features_, rows) + 4 * rows * width * (1 + WINDOW * ("features" in wanted))
+    )
     work = work._replace(description="Applying the model", function=_run_task, shared=(model, wanted), memory=memory)
     with blas_threads(1):  # the chunks have the threads
         yield from perform(work, spans(len(images), rows), model.n_jobs, memory_budget(model.memory))

@@ -59,7 +59,10 @@ def read_sides(model: ImageClassifier, run: Run, splits: Splits, holdout: float)
     else:
         held, facts["scored_on"] = data.pictures.index >= len(splits[own]), scored
     train, test = data.subset(np.flatnonzero(~held)), data.subset(np.flatnonzero(held))
-    facts |= {"n_train": len(train.labels), "n_train_groups": None if train.groups is None else len(np.unique(train.groups))}
+    facts |= {
+        "n_train": len(train.labels),
+        "n_train_groups": None if train.groups is None else len(np.unique(train.groups)),
+    }
     if held.any() and scored != own:
         test, counts = without_groups(test, train.groups)
         facts |= counts
@@ -77,7 +80,9 @@ def _cross_validated(model: ImageClassifier, data: Labelled, count: int) -> dict
         fitted = clone(model).fit_read(data.subset(np.flatnonzero(folds != fold)))
         outcomes.append(assess(fitted, data.subset(np.flatnonzero(folds == fold))))
     rows = np.searchsorted(data.pictures.index, np.concatenate([one.data.pictures.index for one in outcomes]))
-    columns = (np.concatenate([getattr(one, name) for one in outcomes]) for name in ("predicted", "confidence", "unfamiliar"))
+    columns = (
+        np.concatenate([getattr(one, name) for one in outcomes]) for name in ("predicted", "confidence", "unfamiliar")
+    )
     predicted, confidence, unfamiliar = columns
     together = Outcome(data.subset(rows), predicted, confidence, unfamiliar, np.unique(as_text(data.labels)))
     return together.summary() | {"fold_accuracies": [float(1 - one.wrong.mean()) for one in outcomes]}
@@ -126,5 +131,7 @@ def train(
         if report is not None:
             from .report import write_report
 
-            write_report(report, model, outcome, training, summary=result.get("cross_validation") if not outcome else None)
+            write_report(
+                report, model, outcome, training, summary=result.get("cross_validation") if not outcome else None
+            )
         return result | {"shards": {"made": run.made, "reused": run.reused}}

@@ -52,7 +52,11 @@ class _Probe:
             block = with_grid(extractor, 1).set_params(n_jobs=n_jobs)
             if hasattr(block, "n_words"):
                 block.set_params(n_words=PROBE_WORDS if block.n_words == "auto" else min(block.n_words, PROBE_WORDS))
-            if block.name == "words" and min(batch.shape[1:3]) * min(block.scales) >= 24 and batch[0, ..., 0].size > 80**2:
+            if (
+                block.name == "words"
+                and min(batch.shape[1:3]) * min(block.scales) >= 24
+                and batch[0, ..., 0].size > 80**2
+            ):
                 block.set_params(stride=max(block.stride, 2))
             self.blocks[name] = block.fit(batch), getattr(extractor, "grid", None) == "auto"
         self.grams: dict[tuple[str, int, str], np.ndarray] = {}
@@ -136,7 +140,9 @@ class _Search:
     def weight(self, name: str) -> None:
         weights, steps = self.setting.weights, WEIGHT_STEP ** np.arange(1.0, WEIGHT_STEPS + 1)
         ladders = (weights[name] * factors for factors in (steps, 1 / steps))
-        self.downhill(*([self.setting._replace(weights=weights | {name: float(w)}) for w in ladder] for ladder in ladders))
+        self.downhill(
+            *([self.setting._replace(weights=weights | {name: float(w)}) for w in ladder] for ladder in ladders)
+        )
 
 
 def tune(
@@ -154,7 +160,11 @@ def tune(
     _resolved(stack, setting).n_features(batch.shape[1:])  # raises if the images are too small even so
 
     # Only the ratios of the weights matter, so one block stays where it is.
-    free = [name for name in stack.names if name not in stack.given_weights and (stack.given_weights or name != (learned or stack.names)[0])]
+    free = [
+        name
+        for name in stack.names
+        if name not in stack.given_weights and (stack.given_weights or name != (learned or stack.names)[0])
+    ]
     open_grid = any(getattr(extractor, "grid", None) == "auto" for extractor in stack.extractors)
     topics = {"grid": open_grid, "symmetry": stack.symmetry == "auto", "weights": bool(free)}
     judge = Judge(labels, units)

@@ -28,7 +28,9 @@ def narrow(values: np.ndarray, out: np.ndarray) -> None:
 @intrinsic
 def _halves_at(typing: Any, address: Any) -> Any:
     pointer = numba.types.CPointer(numba.uint16)
-    return pointer(address), lambda context, builder, _, values: builder.inttoptr(values[0], context.get_value_type(pointer))
+    return pointer(address), lambda context, builder, _, values: builder.inttoptr(
+        values[0], context.get_value_type(pointer)
+    )
 
 
 @kernel

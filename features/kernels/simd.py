@@ -141,7 +141,9 @@ def copy32(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         count, stored = values[1].type(32), ir.VectorType(context.get_data_type(target.dtype), 32)
-        run = builder.load(address(context, builder, source, *values[2:], count, ir.VectorType(ir.IntType(8), 32)), align=1)
+        run = builder.load(
+            address(context, builder, source, *values[2:], count, ir.VectorType(ir.IntType(8), 32)), align=1
+        )
         run = run if run.type == stored else builder.uitofp(run, stored)
         builder.store(run, address(context, builder, target, *values[:2], count, stored), align=1)
 

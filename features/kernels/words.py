@@ -34,7 +34,13 @@ def _share_out(sums: np.ndarray, gains: np.ndarray, shares: Sparse, atom: int, o
 
 @kernel
 def pool_threshold(
-    strips: np.ndarray, scales: np.ndarray, layout: Layout, bank: np.ndarray, gains: np.ndarray, cut: float, out: np.ndarray
+    strips: np.ndarray,
+    scales: np.ndarray,
+    layout: Layout,
+    bank: np.ndarray,
+    gains: np.ndarray,
+    cut: float,
+    out: np.ndarray,
 ) -> None:
     """Add max(0, z - cut) and max(0, -z - cut) into `out (n, cells, 2, words)`, where z = gain * scale * dot."""
     offsets, starts, shares = layout

@@ -203,7 +203,9 @@ def benchmark(
     with _job(given) as splits:
         from .. import comparison
 
-        result = comparison.benchmark(splits, holdout=holdout, report=report, **_parameters(given, RESOURCES | SETTINGS))
+        result = comparison.benchmark(
+            splits, holdout=holdout, report=report, **_parameters(given, RESOURCES | SETTINGS)
+        )
         printing.show(result, as_json, printing.comparison)
 
 
@@ -242,8 +244,12 @@ def extract(
 def explain(
     model: o.Model,
     image: Annotated[str, typer.Argument(metavar="IMAGE", help="One image.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The picture to write, such as why.png.")],
-    label: Annotated[str | None, typer.Option("--class", help="The class to explain; by default, the prediction.")] = None,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="The picture to write, such as why.png.")
+    ],
+    label: Annotated[
+        str | None, typer.Option("--class", help="The class to explain; by default, the prediction.")
+    ] = None,
 ) -> None:
     """Show where in an image the evidence for a class lies."""
     given = dict(locals())

@@ -10,7 +10,6 @@ from ...data.sizes import parse_size
 from ...features import BLOCKS
 
 
-
 def _size(value: str | None) -> str | None:
     try:
         return value and str(parse_size(value, "The budget"))
@@ -58,7 +57,11 @@ def _panel(name: str) -> Callable[..., Any]:
     return partial(typer.Option, rich_help_panel=name, show_default=False)
 
 
-_data, _hand, _resources = _panel("Reading the data"), _panel("Set by hand what validation would choose"), _panel("Resources")
+_data, _hand, _resources = (
+    _panel("Reading the data"),
+    _panel("Set by hand what validation would choose"),
+    _panel("Resources"),
+)
 
 Data = Annotated[
     str,
@@ -76,9 +79,12 @@ Classifier = Annotated[Literal["softmax", "svm"], typer.Option(help="The loss.")
 Features = Annotated[str | None, typer.Option(callback=_blocks, help=f"Some of: {', '.join(BLOCKS)}; with commas.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the split, the codebooks and the shuffles.")]
 Holdout = Annotated[
-    float, typer.Option(min=0, max=0.9, help="The share to score on, if DATA has no test split. 0 trains on everything.")
+    float,
+    typer.Option(min=0, max=0.9, help="The share to score on, if DATA has no test split. 0 trains on everything."),
 ]
-Recall = Annotated[float | None, typer.Option(callback=_share, help="The share of that class to catch; 0.95 by default.")]
+Recall = Annotated[
+    float | None, typer.Option(callback=_share, help="The share of that class to catch; 0.95 by default.")
+]
 
 Skip = Annotated[bool, _data("--skip-unreadable", help="Go on without the images that cannot be read, and count them.")]
 GroupRegex = Annotated[str | None, _data(help="Finds each image's group, such as a slide or a patient, in its name.")]

@@ -22,17 +22,26 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1
     """Aligned lines. The first `left` columns are text, and the rest are numbers."""
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    padded = ([(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)] for row in cells)
-    return ["  ".join(cell + gap if i < left else gap + cell for i, (cell, gap) in enumerate(row)).rstrip() for row in padded]
+    padded = (
+        [(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)] for row in cells
+    )
+    return [
+        "  ".join(cell + gap if i < left else gap + cell for i, (cell, gap) in enumerate(row)).rstrip()
+        for row in padded
+    ]
 
 
 def scores(summary: Summary) -> list[str]:
     """What `evaluate` prints."""
     classes = weakest(summary["classes"], MOST_CLASSES)
-    rows = [(row["label"], f"{row['n_images']:,}", percent(row["recall"]), percent(row["precision"])) for row in classes]
+    rows = [
+        (row["label"], f"{row['n_images']:,}", percent(row["recall"]), percent(row["precision"])) for row in classes
+    ]
     lines = [*headline(summary), *caveats(summary), "", *table(["class", "images", "recall", "precision"], rows)]
     if len(classes) < len(summary["classes"]):
-        lines.append(f"These are the {len(classes)} weakest of {len(summary['classes']):,} classes. --json has them all.")
+        lines.append(
+            f"These are the {len(classes)} weakest of {len(summary['classes']):,} classes. --json has them all."
+        )
     return lines
 
 
@@ -55,11 +64,22 @@ def training(result: Summary) -> list[str]:
 def comparison(result: Summary) -> list[str]:
     """What `benchmark` prints."""
     rows = [
-        (row["features"], row["classifier"], percent(row["accuracy"]), f"{row['n_features']:,}", f"{row['seconds']:.1f}")
+        (
+            row["features"],
+            row["classifier"],
+            percent(row["accuracy"]),
+            f"{row['n_features']:,}",
+            f"{row['seconds']:.1f}",
+        )
         for row in result["rows"]
     ]
     lead = f"{_trained_on(result)}, and scored on {result['n_images']:,} {result['scored_on']} images."
-    return [lead, *caveats(result), "", *table(["features", "classifier", "accuracy", "dimensions", "seconds"], rows, 2)]
+    return [
+        lead,
+        *caveats(result),
+        "",
+        *table(["features", "classifier", "accuracy", "dimensions", "seconds"], rows, 2),
+    ]
 
 
 def findings(result: Summary) -> list[str]:
@@ -68,7 +88,10 @@ def findings(result: Summary) -> list[str]:
     classes = sorted({label for split in counts.values() for label in split})
     shown = sorted(sorted(classes, key=lambda label: sum(n.get(label, 0) for n in counts.values()))[:MOST_CLASSES])
     groups = f", and {counted(result['n_groups'], 'group')}" if result["n_groups"] else ""
-    lines = [f"{counted(result['n_images'], 'image')} in {len(classes):,} class{'es' * (len(classes) != 1)}{groups}.", ""]
+    lines = [
+        f"{counted(result['n_images'], 'image')} in {len(classes):,} class{'es' * (len(classes) != 1)}{groups}.",
+        "",
+    ]
     lines += table(["class", *counts], [(label, *(f"{n.get(label, 0):,}" for n in counts.values())) for label in shown])
     lines += [f"These are the {len(shown)} smallest classes. --json has them all."] * (len(shown) < len(classes))
     lines += ["", "Sizes: " + listing(f"{size} ({n:,})" for size, n in result["sizes"].items())]

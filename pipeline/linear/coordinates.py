@@ -25,7 +25,9 @@ class Coordinates:
         if may_rotate and len(rows) <= MOST_ROWS_TO_REDUCE and rows.width > 1.5 * len(rows) and len(varying):
             gram = self.rows.gram().astype(np.float64)
             # Rounding can leave the matrix short of positive definite by about this much.
-            gram[np.diag_indices_from(gram)] += 4 * np.finfo(rows.dtype).eps * (np.trace(gram) + rows.width * gram.max() / 100)
+            gram[np.diag_indices_from(gram)] += (
+                4 * np.finfo(rows.dtype).eps * (np.trace(gram) + rows.width * gram.max() / 100)
+            )
             self.factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
             self.rows = Rows(np.ascontiguousarray(self.factor, rows.dtype))
             self.variances = np.mean(self.factor**2, axis=0)
@@ -36,4 +38,6 @@ class Coordinates:
         if self.factor is not None:
             mixture = linalg.solve_triangular(self.factor, coefficients.T, lower=True, trans="T").T
             coefficients = self.original.weighted_sums(mixture.astype(weights.dtype))
-        return np.ascontiguousarray(coefficients), weights[:, -1] - coefficients @ self.original.centre.astype(np.float64)
+        return np.ascontiguousarray(coefficients), weights[:, -1] - coefficients @ self.original.centre.astype(
+            np.float64
+        )

@@ -110,7 +110,12 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if len(training.classes) == 2:
             coefficients, intercepts = np.diff(coefficients, axis=0), np.diff(intercepts)
         self.classes_, self.coef_, self.intercept_ = training.classes, coefficients, intercepts
-        self.alpha_, self.held_out_, self.history_, self.n_iter_ = float(alpha), held_out, history, len(history["loss"]) - 1
+        self.alpha_, self.held_out_, self.history_, self.n_iter_ = (
+            float(alpha),
+            held_out,
+            history,
+            len(history["loss"]) - 1,
+        )
         return self
 
     def hold_out(

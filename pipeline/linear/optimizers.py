@@ -72,7 +72,9 @@ def momentum_sgd(
     objective: Objective, epochs: int, step: Steps | float, rng: np.random.Generator, batch_size: int = 256
 ) -> Iterator[np.ndarray]:
     """The default: SGD with momentum, whose step rises for a moment and then falls in a straight line to zero."""
-    run = sgd(objective, epochs, step, rng, batch_size, MOMENTUM, lambda progress: min(progress / WARM_UP, 1 - progress))
+    run = sgd(
+        objective, epochs, step, rng, batch_size, MOMENTUM, lambda progress: min(progress / WARM_UP, 1 - progress)
+    )
     for epoch, weights in enumerate(run):
         last = epoch == epochs and objective.l1_ratio and not objective.dropout
         yield _settle(objective, weights, _as_steps(step), rng) if last else weights

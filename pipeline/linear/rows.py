@@ -96,7 +96,9 @@ class Rows:
         for where, rows in self.blocks():
             for row, column in np.argwhere(~np.isfinite(rows))[:1]:
                 kind = "NaN" if np.isnan(rows[row, column]) else "infinity"
-                raise ValueError(f"X contains {kind}, first in row {where.start + row}, column {column}. Fill or drop it.")
+                raise ValueError(
+                    f"X contains {kind}, first in row {where.start + row}, column {column}. Fill or drop it."
+                )
         raise ValueError(f"X contains values too large to compute with in {self.dtype}. Scale it down.")
 
 

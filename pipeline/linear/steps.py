@@ -85,7 +85,9 @@ class Spectrum:
 
     def _measure(self, rows: Rows, rng: np.random.Generator) -> tuple[float, float]:
         """The largest and the total variance that is left after rescaling, on rows other than those it came from."""
-        shrink = (1 - np.sqrt(self.level / self.variances if len(self.variances) else self.variances)).astype(rows.dtype)
+        shrink = (1 - np.sqrt(self.level / self.variances if len(self.variances) else self.variances)).astype(
+            rows.dtype
+        )
         scale, trace = np.asarray(self.level**-0.5, rows.dtype), 0.0
         for _, block in rows.blocks():
             along, block = (block @ self.directions.T), block * scale

@@ -159,5 +159,7 @@ class Training:
         elif model.optimizer == "gd":
             run = optimizers.gradient_descent(objective, epochs, step, rng)
         else:
-            run = (optimizers.sgd if model.optimizer == "sgd" else optimizers.momentum_sgd)(objective, epochs, step, rng, size)
+            run = (optimizers.sgd if model.optimizer == "sgd" else optimizers.momentum_sgd)(
+                objective, epochs, step, rng, size
+            )
         return track(run, "Training" if effort == 1 else "Validating", epochs + 1)

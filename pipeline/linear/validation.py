@@ -38,7 +38,10 @@ def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray)
         probabilities = softmax(sharpness * scores)
         mean = (probabilities * scores).sum(axis=1)
         slope, curve = weights @ mean - target, weights @ ((probabilities * scores**2).sum(axis=1) - mean**2)
-        before, sharpness = sharpness, np.clip(sharpness - slope / (curve + 1e-12), max(sharpness / 3, 1e-3), sharpness * 3)
+        before, sharpness = (
+            sharpness,
+            np.clip(sharpness - slope / (curve + 1e-12), max(sharpness / 3, 1e-3), sharpness * 3),
+        )
         if abs(sharpness - before) < 1e-3 * before:
             break
     return float(spread / sharpness)
