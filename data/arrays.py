@@ -86,7 +86,7 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 
 def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Resize `(height, width, channels)`, averaging along an axis that shrinks and interpolating along one that grows."""
+    """Resize `(height, width, channels)`, averaging along an axis that shrinks and interpolating otherwise."""
     # In two steps, because OpenCV's averaging aliases when the other axis grows in the same call.
     shrunk, channels = (min(height, pixels.shape[0]), min(width, pixels.shape[1])), pixels.shape[2]
     for size, method in (shrunk, cv2.INTER_AREA), ((height, width), cv2.INTER_LINEAR):

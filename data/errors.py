@@ -9,5 +9,5 @@ class DataError(ValueError):
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names for a message: "a, b, c and 5 more"."""
-    names = list(map(str, names))
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    texts = list(map(str, names))
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -78,7 +78,7 @@ def fewest_channels(pixels: np.ndarray) -> np.ndarray:
 
 def facts_of(pixels: np.ndarray, height: int, width: int) -> tuple[Any, ...]:
     """A row of FACTS, for the result of `fewest_channels`."""
-    top = 255
+    top = 255.0
     if pixels.dtype != np.uint8:
         top, smoothed = pixels.max(), float(cv2.medianBlur(pixels, 3).max())
         if top > 2 * smoothed > 0 and np.mean(pixels > 2 * smoothed) <= 1e-3:
@@ -87,7 +87,7 @@ def facts_of(pixels: np.ndarray, height: int, width: int) -> tuple[Any, ...]:
 
 
 def _grain(pixels: np.ndarray) -> float:
-    """Averaging 4x4 pixels divides the spread of pure noise by 4, and that of a picture by much less: that factor / 4."""
+    """How much averaging 4x4 pixels lessens their spread, over the factor of 4 that pure noise gives."""
     rows, columns = (min(length // 4, 64) for length in pixels.shape[:2])
     if min(rows, columns) < 4:
         return 0.0

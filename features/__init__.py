@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .color import ColorHistogram
     from .hog import HOG
     from .lbp import LBP
+    from .phrases import VisualPhrases
     from .raw import RawPixels
     from .stack import FeatureStack
     from .words import BagOfVisualWords
@@ -20,6 +21,7 @@ __getattr__, __all__ = exports(
         ".color": "ColorHistogram",
         ".hog": "HOG",
         ".lbp": "LBP",
+        ".phrases": "VisualPhrases",
         ".raw": "RawPixels",
         ".stack": "FeatureStack",
         ".words": "BagOfVisualWords",

@@ -20,13 +20,13 @@ DEFAULT_GRID, DEFAULT_WORDS = 3, 512
 class Lattice(NamedTuple):
     """Where the patches lie along one axis of the image."""
 
-    count: int
+    n: int
     pitch: float  # pixels from one to the next
     extent: float  # pixels that each one sees
 
     def cover(self, length: int) -> np.ndarray:
-        """`(length, count)`: each pixel's share of each patch."""
-        starts, pixels = np.arange(self.count) * self.pitch, np.arange(length)[:, None]
+        """`(length, n)`: each pixel's share of each patch."""
+        starts, pixels = np.arange(self.n) * self.pitch, np.arange(length)[:, None]
         overlap = np.maximum(np.minimum(pixels + 1, starts + self.extent) - np.maximum(pixels, starts), 0)
         return overlap / overlap.sum(axis=0)
 
@@ -91,7 +91,7 @@ class Bag(Extractor):
 
     def n_features(self, shape: Shape) -> int:
         lattices = self.lattices(shape)
-        if min(axis.count for axes in lattices for axis in axes) < max(self.levels):
+        if min(axis.n for axes in lattices for axis in axes) < max(self.levels):
             raise DataError(
                 f"Images of {shape[0]}x{shape[1]} pixels are too small for {self!r}: a cell would have no patch. "
                 "Enlarge them, or use a smaller grid or patch_size."
@@ -100,7 +100,7 @@ class Bag(Extractor):
 
     def work(self, shape: Shape) -> int:
         """About the multiply-adds that one word costs on one image. Its codes count for 24 a patch."""
-        patches = sum(down.count * across.count for down, across in self.lattices(shape))
+        patches = sum(down.n * across.n for down, across in self.lattices(shape))
         return patches * (self.patch_size**2 * self.depth(shape) + 24)
 
     def learn(self, batch: np.ndarray) -> None:
@@ -141,12 +141,12 @@ class Bag(Extractor):
         for maps, (down, across), columns in zip(
             self.maps(batch), lattices, np.hsplit(out, len(lattices)), strict=True
         ):
-            plan = _plan(down.count, across.count, self.levels, bool(self.smooth))
+            plan = _plan(down.n, across.n, self.levels, bool(self.smooth))
             columns[:] = self.pool(maps, plan, filters).reshape(columns.shape)
 
     def _by_patch(self, down: Lattice, across: Lattice) -> np.ndarray:
         """`(patches, cells)`: each patch's weight in each cell."""
-        return np.vstack([np.kron(*grid(down.count, across.count, side, self.smooth)) for side in self.levels]).T
+        return np.vstack([np.kron(*grid(down.n, across.n, side, self.smooth)) for side in self.levels]).T
 
     def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
         filters, lattices, total = Filters(self.filters_, self.gains_), self.lattices(image.shape), 0
@@ -168,4 +168,4 @@ class Bag(Extractor):
 
 def _onto_pixels(shape: Shape, down: Lattice, across: Lattice, by_patch: np.ndarray) -> np.ndarray:
     """Spread each patch's amount evenly over the pixels that it sees."""
-    return down.cover(shape[0]) @ by_patch.reshape(down.count, across.count) @ across.cover(shape[1]).T
+    return down.cover(shape[0]) @ by_patch.reshape(down.n, across.n) @ across.cover(shape[1]).T

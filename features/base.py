@@ -13,7 +13,7 @@ from ..data.threads import share_out, spans
 Shape = tuple[int, ...]  # height, width, channels
 
 
-class Extractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Extractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns a batch `(n, height, width[, channels])`, of uint8 or of floats in [0, 1], into float32 `(n, n_features)`.
 
     A row depends on its image alone, not on the batch or the number of threads. Subclasses define `n_features`,

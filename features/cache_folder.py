@@ -83,7 +83,7 @@ def info() -> dict[str, Any]:
 
 
 def clear() -> int:
-    """Delete all that visword wrote in the folder, and return the bytes freed. A running job keeps what it has mapped."""
+    """Delete all that visword wrote in the folder, and return the bytes freed. A running job is not harmed."""
     files = _files(folder())
     for file, _ in files:
         file.unlink(missing_ok=True)

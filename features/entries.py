@@ -43,7 +43,7 @@ def map_entry(file: BinaryIO, key: str | None) -> Entry:
     data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     if key is not None:
         checksum = xxhash.xxh3_128(key.encode())
-        checksum.update(data[16:])  # type: ignore[arg-type]
+        checksum.update(data[16:])
         if checksum.digest() != data[:16]:
             raise ValueError("The entry is damaged.")
     at = 24 + int.from_bytes(data[16:24])

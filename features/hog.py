@@ -96,7 +96,8 @@ class HOG(Extractor):
         cells = np.empty((len(batch), *self._cells(batch.shape[1:]), self.orientations), np.float32)
         if self.transform_sqrt:
             for image, sums in zip(batch, cells, strict=True):
-                sums.flat = np.bincount(*map(np.ravel, self._votes(image)), minlength=sums.size)
+                bins, sizes = self._votes(image)
+                sums[:] = np.bincount(bins.ravel(), sizes.ravel(), sums.size).reshape(sums.shape)
         else:
             cell_sums(batch, (rows, columns), _slope_edges(self.orientations), cells)
         blocks = out.reshape(len(batch), -1, block[0] * block[1] * self.orientations)

@@ -32,7 +32,7 @@ def label_table(points: int, method: str) -> np.ndarray:
 
 
 class LBP(PixelHistogram):
-    """The share of pixels with each local binary pattern: which points on a circle are at least as bright as its centre.
+    """The share of pixels with each local binary pattern: which points around it are at least as bright.
 
     The patterns are those of scikit-image's `local_binary_pattern`, which takes pixels outside the image as black.
     Colour is converted to grey first.

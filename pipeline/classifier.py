@@ -1,30 +1,29 @@
 """`ImageClassifier`: images in, labels out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import TransformerTags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.errors import listing
 from ..data.files import PathLike
 from ..data.inputs import Images, as_images
-from ..data.prepare import LONGEST_SIDE, Preparation
+from ..data.prepare import LONGEST_SIDE
 from ..data.rules import FLAG, JOBS, POSITIVE, SEED, Rule, enforce, one_of, several, whole
-from ..data.threads import spans
 from ..features import BLOCKS
 from ..features.base import Extractor
-from ..features.stack import WEIGHTS, FeatureStack
+from ..features.stack import WEIGHTS
 from ..features.symmetry import SYMMETRIES
 from . import fitting, modelfile
 from .explanation import Explanation, explain
 from .familiarity import Familiarity
 from .fitting import Encoded, Labelled
-from .linear.estimators import AUTO, CLASS_WEIGHT, CLASSIFIERS, LinearClassifier, by_class
+from .linear.estimators import AUTO, CLASS_WEIGHT, CLASSIFIERS, LinearClassifier
 from .linear.losses import softmax
+from .linear.training import check_labels
 from .presets import PRESETS
 from .run import Run
 from .streaming import Chunk, stream
@@ -127,7 +126,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Images, y: Any, groups: Any = None) -> Self:
         """Train on all these images. Those of one group stay on one side of the validation inside."""
         with self.run() as run:
-            check_classification_targets(y)
+            check_labels(y)
             return self.fit_read(fitting.read(self, run, as_images(X), y, groups))
 
     def run(self) -> Run:

@@ -58,7 +58,7 @@ def unseen(model: ImageClassifier, data: Labelled, include_seen: bool = False) -
     seen = np.isin(data.pictures.facts["picture"], model.pictures_)
     if seen.all() and not include_seen:
         raise DataError(
-            f"The model was trained on all {len(seen):,} of these pictures, so a score would say nothing about new ones. "
+            f"The model was trained on all {len(seen):,} of these pictures, so a score would say nothing of new ones. "
             "Score other pictures, or pass --include-seen to `visword evaluate`."
         )
     counts = {"n_seen_in_training": 0, "n_unreadable": total - len(seen)}
@@ -133,10 +133,8 @@ def evaluate(
     images = as_images(part.images)
     check_lengths(images, part.labels, part.groups)
     with model.run() as run:
-        scored, counts = (
-            Labelled(Pictures.read(run, images, model.preparation_), np.asarray(part.labels), part.groups),
-            {},
-        )
+        scored = Labelled(Pictures.read(run, images, model.preparation_), np.asarray(part.labels), part.groups)
+        counts: dict[str, int] = {}
         if part is not (training := splits.get("train")) and training and not include_seen:
             scored, counts = without_groups(scored, training.groups)
         outcome = assess(model, scored, include_seen, positive, recall)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`map.sum() + constant == score`. The maps are `(height, width)` at the working size, and positive for the class."""
+    """`map.sum() + constant == score`. Maps are `(height, width)` at the working size, and positive for the class."""
 
     label: Any
     score: float  # the class's column of `decision_function`; with two classes, that one score or its negative

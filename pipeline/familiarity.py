@@ -72,7 +72,7 @@ class Familiarity:
         rng = np.random.default_rng(seed)
         sample = spread_sample(np.unique(labels, return_inverse=True)[1], REFERENCES, rng)
         signs, edges = (
-            rng.choice(np.int8([-1, 1]), rows.width),
+            rng.choice(np.array([-1, 1], np.int8), rows.width),
             np.array([0, *(at.stop for at in blocks.values())], np.int64),
         )
         points = np.concatenate([_sketches(part, signs, edges) for _, part in rows.subset(sample).blocks()], axis=1)

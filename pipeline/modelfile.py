@@ -27,7 +27,7 @@ KEY, VERSION = "visword", 1
 
 
 def digest(settings: dict[str, Any], arrays: Arrays) -> str:
-    """SHA-256 of the settings, and of each array's name, type, shape and bytes. safetensors itself checks no content."""
+    """SHA-256 of the settings, and of each array's name, type, shape and bytes. safetensors checks no content."""
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     total = hashlib.sha256(json.dumps([settings, layout], sort_keys=True).encode())
     for name in sorted(arrays):

@@ -1,4 +1,4 @@
-"""The presets: budgets, as plain data, and the features that fit them. They look at the images, never at a set's name."""
+"""The presets: budgets, as plain data, and the features that fit them. They look at the images alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

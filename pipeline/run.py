@@ -49,7 +49,7 @@ def perform(
 ) -> Iterator[Any]:
     """Yield `then(result)` for each chunk, in order. `then` runs in this process, as soon as it can."""
     if chunks and (client := active_client()):
-        results = map(then, on_cluster(client, work.function, work.shared, map(work.task, chunks)))
+        results: Iterator[Any] = map(then, on_cluster(client, work.function, work.shared, map(work.task, chunks)))
     else:
         workers = min(thread_count(n_jobs), afford(budget, work.memory, work.description))
         results = in_threads(lambda rows: then(work.function(work.shared, work.task(rows))), chunks, workers)

@@ -9,7 +9,7 @@ MOST_CLASSES_IN_MATRIX = 1000
 
 
 def accuracy_interval(right: np.ndarray, groups: np.ndarray | None = None) -> list[float]:
-    """Wilson's 95% interval. Images of one group tend to fail together, so they count as the fewer that they are worth."""
+    """Wilson's 95% interval. Images of one group tend to fail together, so together they count as fewer."""
     n, accuracy = float(len(right)), float(right.mean())
     if groups is not None:
         surpluses = np.bincount(np.unique(groups, return_inverse=True)[1], right - accuracy)

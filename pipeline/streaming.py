@@ -52,7 +52,7 @@ def _run_task(shared: tuple["ImageClassifier", tuple[str, ...]], task: Any) -> C
 
 def stream(model: "ImageClassifier", images: Images, wanted: tuple[str, ...], strict: bool) -> Iterator[Chunk]:
     """The chunks in order. If `strict`, bad images are named together at the end."""
-    start, errors = 0, {}
+    start, errors = 0, dict[int, str]()
     for chunk in _chunks(model, images, wanted):
         errors |= {start + position: error for position, error in chunk.errors.items() if strict}
         start += chunk.n

@@ -41,8 +41,9 @@ def caveats(summary: Summary) -> list[str]:
         lines.append(f"Unfamiliar, that is, far from the training set: {counted(summary['n_unfamiliar'], 'image')}.")
     if point := summary.get("operating_point"):
         lines.append(
-            f"To catch {percent(point['recall'])} of the {counted(point['n_positive'], 'image')} of {point['positive']}, "
-            f"flag an image when that class's probability is at least the threshold {point['threshold']:.6g}. That costs "
+            f"To catch {percent(point['recall'])} of the {counted(point['n_positive'], 'image')} "
+            f"of {point['positive']}, flag an image when that class's probability is at least the threshold "
+            f"{point['threshold']:.6g}. That costs "
             f"{counted(point['false_alarms'], 'false alarm')} among the other {point['n_negative']:,} "
             f"({percent(point['false_alarm_rate'])})."
         )

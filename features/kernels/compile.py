@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import xxhash
 from numba.core import event
+from numba.extending import intrinsic as _intrinsic
 
 log = logging.getLogger("visword")
 
@@ -30,6 +31,7 @@ def kernel(function: Callable[..., Any], fastmath: Any = False) -> Any:
 
 # For sums, which vectorise only if their terms may be reordered. The order is still the same in every call.
 summing_kernel = partial(kernel, fastmath={"reassoc", "contract", "nsz"})
+intrinsic: Any = _intrinsic  # its own annotations have callers pass the typing context, which numba supplies
 # For helpers in inner loops: a real call would count references to each array that it is passed.
 inlined: Any = numba.njit(inline="always", error_model="numpy")
 

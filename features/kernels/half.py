@@ -7,9 +7,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
-from .compile import kernel
+from .compile import intrinsic, kernel
 from .simd import as_bits, as_float
 
 

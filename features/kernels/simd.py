@@ -11,7 +11,9 @@ from typing import Any
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+from .compile import intrinsic
 
 LANES = 16
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
@@ -142,9 +144,9 @@ def copy32(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         count, stored = values[1].type(32), ir.VectorType(context.get_data_type(target.dtype), 32)
         run = builder.load(
-            address(context, builder, source, *values[2:], count, ir.VectorType(ir.IntType(8), 32)), align=1
+            address(context, builder, source, values[2], values[3], count, ir.VectorType(ir.IntType(8), 32)), align=1
         )
         run = run if run.type == stored else builder.uitofp(run, stored)
-        builder.store(run, address(context, builder, target, *values[:2], count, stored), align=1)
+        builder.store(run, address(context, builder, target, values[0], values[1], count, stored), align=1)
 
     return types.void(target, types.intp, source, types.intp), emit

@@ -14,8 +14,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from .compile import intrinsic
 from .cpu import Path
 from .simd import FLOAT, INT, address, broadcast, call
 
@@ -27,7 +27,9 @@ def pack(words: np.ndarray, path: Path) -> np.ndarray:
 
     A record holds the weights for one step of the tile's loop. Its type tells the compiler which path to emit.
     """
-    padded = np.pad(words, [(0, -len(words) % path.block), (0, -words.shape[1] % path.depth)]).astype(path.weights)
+    padded: np.ndarray = np.pad(words, [(0, -len(words) % path.block), (0, -words.shape[1] % path.depth)]).astype(
+        path.weights
+    )
     steps = padded.reshape(len(padded) // path.block, path.block, -1, path.depth).swapaxes(1, 2)
     record = np.dtype([("weights", path.weights, (path.vectors, path.lanes, path.depth))])
     return np.ascontiguousarray(steps).reshape(*steps.shape[:2], -1).view(record)[..., 0]

@@ -176,8 +176,16 @@ def evaluate(
     with _job(given) as splits:
         from .. import evaluation
 
-        wishes = {"positive": positive, "recall": recall or 0.95, "include_seen": include_seen, "report": report}
-        printing.show(evaluation.evaluate(_load_model(given), splits, split, **wishes), as_json, printing.scores)
+        result = evaluation.evaluate(
+            _load_model(given),
+            splits,
+            split,
+            positive=positive,
+            recall=recall or 0.95,
+            include_seen=include_seen,
+            report=report,
+        )
+        printing.show(result, as_json, printing.scores)
 
 
 @app.command()

@@ -13,7 +13,7 @@ from ...data.rules import POSITIVE, SEED, Rule, enforce, number, one_of, whole
 from . import losses
 from .rows import Rows
 from .training import Training
-from .validation import ENOUGH, HeldOut, hold_out
+from .validation import HeldOut, hold_out
 
 AUTO = one_of("auto")
 CLASS_WEIGHT = one_of(None, "balanced") | Rule(lambda value: isinstance(value, Mapping), "a dict of weights by class")
@@ -124,7 +124,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """Score some rows, or every row, by models with the fitted alpha that were trained without them."""
         training = Training(self, self._rows(X), y, sample_weight, groups)
         objective = replace(training.objective, alpha=self.alpha_)
-        return hold_out(objective, training.briefly, training.folds(every_row), np.inf if every_row else ENOUGH)
+        return hold_out(objective, training.briefly, training.folds(every_row), every_row)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores `(n, classes)`; for two classes `(n,)`, positive for the second."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Rows:
 
     def __init__(self, *parts: np.ndarray) -> None:
         self.parts, self.width = parts, parts[0].shape[1]
-        self.dtype = np.dtype(np.float32 if parts[0].dtype in (np.float16, np.float32) else np.float64)
+        self.dtype: Any = np.dtype(np.float32 if parts[0].dtype in (np.float16, np.float32) else np.float64)
         self.centre = np.zeros(self.width, self.dtype)
         self._halves = all(part.dtype == np.float16 and part.strides[1] == 2 for part in parts)
         if self._halves:

@@ -1,5 +1,6 @@
 """One estimator's training on one matrix: check the input, size the steps, run the optimiser, and watch it."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -31,6 +32,12 @@ def _per_row(name: str, values: Any, n: int, dtype: Any = None) -> np.ndarray:
     return values
 
 
+def check_labels(y: Any) -> None:
+    """Raise for labels that are not classes, such as measurements. Many classes of a few rows each are fine."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        check_classification_targets(y)
+
+
 def row_weights(y: np.ndarray, sample_weight: Any, class_weight: Any) -> np.ndarray:
     """Each row's sample weight times its class's weight. "balanced" gives every class the same total."""
     weights = np.ones(len(y)) if sample_weight is None else _per_row("sample_weight", sample_weight, len(y), float)
@@ -54,7 +61,7 @@ class Training:
             raise ValueError(f"{type(model).__name__} requires y to be passed, but the target y is None.")
         y = _per_row("y", column_or_1d(y, warn=True), len(rows))
         assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
+        check_labels(y)
         self.model, (self.classes, labels) = model, np.unique(y, return_inverse=True)
         if len(self.classes) < 2:
             raise ValueError(f"y has one class only, {self.classes[0]}. Training needs at least two.")

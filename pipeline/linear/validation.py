@@ -10,7 +10,6 @@ from .losses import softmax
 from .objective import Objective
 
 CANDIDATES = 5.0 ** np.arange(-3, 3)  # times the first guess
-ENOUGH = 1500  # held-out rows; with fewer in one fold, more folds are run
 
 
 class HeldOut(NamedTuple):
@@ -56,9 +55,12 @@ def calibrated_errors(scores: np.ndarray, labels: np.ndarray, weights: np.ndarra
 
 
 def hold_out(
-    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, enough: float = ENOUGH
+    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, every_row: bool = False
 ) -> HeldOut | None:
-    """Train without each fold in turn, until `enough` rows have scores, and return those of the best alpha."""
+    """Train without each fold in turn, until enough rows have scores, and return those of the best alpha."""
+    enough = (
+        np.inf if every_row else np.clip(15_000 / objective.n_classes, 300, 1500)
+    )  # many classes make a fold costly
     rows, scores = np.empty(0, np.intp), []
     for fold in range(folds.max() + 1):
         kept = np.flatnonzero(folds != fold)

@@ -18,7 +18,7 @@ def _family_with(character: str) -> str | None:
 
 
 def literal(texts: Iterable[object]) -> dict[str, Any]:
-    """Text properties under which `$` is no formula, and installed fonts fill in the characters that the usual lacks."""
+    """Text properties under which `$` is no formula, and installed fonts fill in what the usual one lacks."""
     usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     missing = {character for text in texts for character in str(text) if not usual.get_char_index(ord(character))}
     others = {family for family in map(_family_with, missing) if family}

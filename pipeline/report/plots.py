@@ -105,7 +105,7 @@ def _word_pictures(words: Any) -> np.ndarray:
 
 def _sheet(tiles: np.ndarray, columns: int) -> np.ndarray:
     tiles = np.pad(tiles, [(0, -len(tiles) % columns), (0, 1), (0, 1), (0, 0)], constant_values=1)
-    return np.vstack([np.hstack(row) for row in np.split(tiles, len(tiles) // columns)])[:-1, :-1]
+    return np.vstack([np.hstack(list(row)) for row in np.split(tiles, len(tiles) // columns)])[:-1, :-1]
 
 
 def plot_codebook(model: Any, most: int = 288, ax: Axes | None = None) -> Axes:

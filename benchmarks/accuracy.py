@@ -1,0 +1,173 @@
+"""Each preset's test accuracy and cost, calibration, and unfamiliar images. Rewrites the figures in docs/accuracy.md.
+
+SETS names a folder with cifar10, fashion-mnist, eurosat3k, kth-tips and flowers1k. The first two download if absent.
+"""
+
+import contextlib
+import io
+import json
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from common import arrays, heading, measure, row, seconds, tutorial_features
+from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from visword import ImageClassifier
+from visword.data.inputs import pick
+from visword.data.split import spread_sample
+from visword.pipeline.scores import calibration_error
+
+DOCS = Path(__file__).parent.parent / "docs"
+SEEDS = {"cifar10": 1, "fashion-mnist": 1, "eurosat3k": 3, "kth-tips": 3, "flowers1k": 3}
+PRESETS = ("fast", "default", "best")
+PUBLISHED = {"Coates et al., 4,000 words": 79.6, "Recht et al., 256,000 filters": 84.2, "Thiry et al., four GPUs": 86.7}
+
+
+def tutorial(train: Any, labels: np.ndarray, test: Any, answers: np.ndarray) -> tuple[float, float]:
+    """The tutorial stack's accuracy and seconds, on one thread. Images larger than 64x64 are resized to that."""
+    cv2.setNumThreads(1)
+    start = time.perf_counter()
+    with threadpool_limits(1):
+        seen, unseen = (
+            tutorial_features(
+                image
+                if len(image) <= 64 and isinstance(part, np.ndarray)
+                else cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)
+                for image in part
+            )
+            for part in (train, test)
+        )
+        accuracy = LogisticRegression(max_iter=1000).fit(seen, labels).score(unseen, answers)
+    return accuracy, time.perf_counter() - start
+
+
+def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
+    """In a process of its own, for its memory."""
+    (train, labels), (test, answers) = arrays(name, "train"), arrays(name, "test")
+    few = spread_sample(np.unique(labels, return_inverse=True)[1], 20, np.random.default_rng(0))
+    ImageClassifier(n_words=64, cache=False).fit([train[i] for i in few], labels[few]).predict(
+        test[:2]
+    )  # loads the kernels
+    start = time.perf_counter()
+    model = ImageClassifier(preset, n_jobs=2, random_state=seed).fit(train, labels)
+    chances = model.predict_proba(test)
+    right = model.classes_[chances.argmax(axis=1)] == answers
+    result = {
+        "seconds": time.perf_counter() - start,
+        "accuracy": right.mean(),
+        "ece": calibration_error(right, chances.max(axis=1)),
+    }
+    if preset == "default" and name in ("eurosat3k", "kth-tips"):
+        rng, sizes = np.random.default_rng(0), [(64, 64, 3), (200, 200, 3), (64, 64), (200, 200), (480, 640, 3)]
+        others = {
+            "own": test,
+            "flowers": arrays("flowers1k", "test")[0],
+            "blank": [np.full(size, level, np.uint8) for size in sizes for level in (0, 255)],
+            "noise": [rng.integers(0, 256, size, np.uint8) for size in sizes * 4],
+        }
+        result |= {kind: model.unfamiliar(images).mean() for kind, images in others.items()}
+        features, grain = model.transform(test[:128]), np.zeros(128)
+        with threadpool_limits(1):
+            extra = seconds(lambda: model.familiarity_.distances(features, grain))
+            result["extra"] = extra / seconds(lambda: model.set_params(n_jobs=1).predict(test[:128]))
+    return result
+
+
+def runs(name: str, preset: str, scratch: Path) -> dict[str, float]:
+    results = []
+    for seed in range(SEEDS[name]):
+        usage = measure(
+            [sys.executable, __file__, name, preset, seed],
+            VISWORD_CACHE=scratch / f"{name}{preset}{seed}",
+            VISWORD_CACHE_SIZE=0,
+        )
+        results.append(json.loads(usage.output) | {"memory": usage.resident})
+        print(name, preset, results[-1], file=sys.stderr, flush=True)
+    return {key: float(np.mean([result[key] for result in results])) for key in results[0]}
+
+
+def few_images(name: str, count: int) -> str:
+    (train, labels), (test, answers) = arrays(name, "train"), arrays(name, "test")
+    scored = np.random.default_rng(0).permutation(len(test))[:400]
+    test, answers, accuracies = pick(test, scored), answers[scored], []
+    for seed in range(3):
+        classes, numbers = np.unique(labels, return_inverse=True)
+        few = spread_sample(numbers, count * len(classes), np.random.default_rng(seed))
+        data = pick(train, few), labels[few], test, answers
+        accuracies.append(
+            (ImageClassifier(cache=False, random_state=seed).fit(*data[:2]).score(*data[2:]), tutorial(*data)[0])
+        )
+    return "{:.1%} / {:.1%}".format(*np.mean(accuracies, axis=0))
+
+
+def plot(results: dict[tuple[str, str], dict[str, float]], baselines: dict[str, tuple[float, float]]) -> None:
+    figure = Figure((8, 4.6), dpi=110, layout="constrained")
+    ax = figure.add_subplot(xscale="log", xlabel="seconds to fit and score", ylabel="test accuracy, %")
+    for name in SEEDS:
+        times, accuracies = np.transpose(
+            [(results[name, p]["seconds"], 100 * results[name, p]["accuracy"]) for p in PRESETS]
+        )
+        colour = ax.plot(times, accuracies, "o-", label=name)[0].get_color()
+        ax.plot(baselines[name][1], 100 * baselines[name][0], "x", color=colour)
+    for name, accuracy in PUBLISHED.items():
+        ax.axhline(accuracy, color="C0", linestyle=":", linewidth=0.8)
+        ax.text(0.01, accuracy, name, transform=ax.get_yaxis_transform(), color="C0", fontsize=7, va="bottom")
+    ax.set_title(
+        "Dots: fast, default and best. Crosses: the tutorial stack. Dotted: published, on cifar10.", fontsize=10
+    )
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(loc="lower right", frameon=False)
+    figure.savefig(DOCS / "accuracy.png")
+
+
+def tables(scratch: Path) -> None:
+    baselines = {name: tutorial(*arrays(name, "train"), *arrays(name, "test")) for name in SEEDS}
+    unit = baselines["cifar10"][1]
+    results = {(name, preset): runs(name, preset, scratch) for name in SEEDS for preset in PRESETS}
+    heading(
+        f"Test accuracy, time and peak memory (T = {unit:.1f} s)", "Set", "Tutorial stack", *(f"`{p}`" for p in PRESETS)
+    )
+    for name in SEEDS:
+        found = (results[name, preset] for preset in PRESETS)
+        row(
+            name,
+            f"{baselines[name][0]:.1%}",
+            *(f"**{r['accuracy']:.1%}**, {r['seconds'] / unit:.2f} T, {r['memory']:.1f} GB" for r in found),
+        )
+    heading("A few images a class: `default` / the tutorial stack", "Set", "5 images", "10 images")
+    for name in SEEDS:
+        row(name, few_images(name, 5), few_images(name, 10))
+    heading("Expected calibration error of `default`", *SEEDS)
+    row(*(f"{results[name, 'default']['ece']:.3f}" for name in SEEDS))
+    heading(
+        "Flagged as unfamiliar by `default`",
+        "Model of",
+        "Its test images",
+        "flowers1k",
+        "Black, white",
+        "Noise",
+        "Added time",
+    )
+    for name in "eurosat3k", "kth-tips":
+        row(name, *(f"{results[name, 'default'][key]:.1%}" for key in ("own", "flowers", "blank", "noise", "extra")))
+    plot(results, baselines)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(json.dumps(one_run(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
+    else:
+        with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()) as text:
+            tables(Path(scratch))
+        print(text.getvalue())
+        page = DOCS / "accuracy.md"
+        measured = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- end -->)", re.DOTALL)
+        page.write_text(measured.sub(lambda _: text.getvalue() + "\n", page.read_text()))

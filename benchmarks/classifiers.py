@@ -1,0 +1,81 @@
+"""`Softmax` and `LinearSVM` beside scikit-learn, on one thread, on two matrices of CIFAR-10 features."""
+
+import multiprocessing
+import sys
+import time
+from typing import Any
+
+import numpy as np
+from common import arrays, duration, heading, row
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from visword import LinearSVM, Softmax
+from visword.features import HOG, BagOfVisualWords, ColorHistogram, FeatureStack
+
+CAP = 600  # seconds for a peer
+
+
+def fit_and_score(model: Any, data: tuple[np.ndarray, ...]) -> tuple[float, float]:
+    start = time.perf_counter()
+    model.fit(*data[:2])
+    return time.perf_counter() - start, model.score(*data[2:])
+
+
+def capped(model: Any, data: tuple[np.ndarray, ...]) -> tuple[float, float]:
+    """In a process of its own, so that it can be stopped."""
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+    process = context.Process(target=lambda: results.put(fit_and_score(model, data)))
+    process.start()
+    process.join(CAP)
+    process.kill()
+    return (CAP, np.nan) if results.empty() else results.get()
+
+
+def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
+    heading(
+        f"{title}: {data[0].shape[0]:,} x {data[0].shape[1]:,}",
+        "Model",
+        "Test accuracy",
+        "Time",
+        "Over ours with alpha given",
+    )
+    n = len(data[0])
+    for kind in Softmax, LinearSVM:
+        kind(max_iter=1).fit(data[0][::50], data[1][::50])
+        searched, found = fit_and_score(automatic := kind(), data)
+        alpha = automatic.alpha_
+        ours, accuracy = min(fit_and_score(kind(alpha=alpha), data) for _ in range(3))
+        row(f"`{kind.__name__}(alpha={alpha:.2g})`", f"{accuracy:.2%}", duration(ours), "")
+        row('the same, `alpha="auto"`', f"{found:.2%}", duration(searched), f"{searched / ours:.1f}x")
+        best = max(fit_and_score(clone(automatic).set_params(alpha=alpha * 3.0**k), data)[1] for k in range(-3, 4))
+        row("the best of seven alphas, by test accuracy", f"{best:.2%}", "", "")
+        peers = [LogisticRegression(C=1 / (2 * alpha * n), max_iter=10_000)]
+        if kind is LinearSVM:
+            peers = [LinearSVC(C=1 / (2 * alpha * n)), SGDClassifier(alpha=2 * alpha, random_state=0)]
+        for peer in peers:
+            theirs, accuracy = capped(peer, data)
+            row(
+                f"`{type(peer).__name__}`",
+                "stopped" if theirs == CAP else f"{accuracy:.2%}",
+                duration(theirs),
+                f"{theirs / ours:.0f}x",
+            )
+
+
+if __name__ == "__main__":
+    (train, labels), (test, answers) = arrays("cifar10", "train"), arrays("cifar10", "test")
+    order = np.random.default_rng(0).permutation(len(train))
+    train, labels = train[order], labels[order]
+    words = FeatureStack([BagOfVisualWords(256)], n_jobs=-1).fit(train[:2000])
+    features = {
+        "HOG + hue": lambda batch: np.hstack([HOG().transform(batch), ColorHistogram("hue").transform(batch)]),
+        "Words": words.transform,
+    }
+    with threadpool_limits(1):
+        for title, extract in features.items():
+            if title in sys.argv or len(sys.argv) == 1:
+                compare(title, (extract(train), labels, extract(test), answers))

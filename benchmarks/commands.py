@@ -1,0 +1,172 @@
+"""Reading files, predicting, starting up, and each command through the API and the command line."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from common import (
+    VERSUS,
+    VISWORD,
+    arrays,
+    duration,
+    heading,
+    measure,
+    row,
+    seconds,
+    tiles,
+    tutorial_features,
+    versus,
+    write_images,
+    write_photographs,
+)
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+import visword
+from visword import ImageClassifier
+from visword.data import Preparation, check, load
+from visword.data.progress import tracker
+from visword.data.sources import load_splits
+from visword.features import HOG, ColorHistogram, FeatureStack
+from visword.pipeline.outputs import write_features
+from visword.pipeline.pictures import Pictures
+from visword.pipeline.report.figures import save_explanation
+
+
+def reading(small: Path, large: Path) -> None:
+    heading("Reading a folder: visword on two threads, for one image", *VERSUS)
+    for name, folder, side, target in ("32x32 PNG", small, 32, "1.5x"), ("12-megapixel JPEG", large, 128, "4x"):
+        paths = load(folder).images
+
+        def ours(folder: Path = folder, side: int = side) -> None:
+            with ImageClassifier(n_jobs=2, cache=False).run() as run:
+                Pictures.read(run, load(folder).images, Preparation(side, side, 3))
+
+        def pillow(paths: list[str] = paths, side: int = side) -> None:
+            np.stack([np.asarray(Image.open(path).convert("RGB").resize((side, side))) for path in paths])
+
+        versus(name, seconds(ours, 3) / len(paths), "Pillow loop", seconds(pillow, 3) / len(paths), target)
+
+
+def one_image(scratch: Path, small: Path) -> None:
+    heading("One image", *VERSUS)
+    images, labels = tiles(64, 64, 200), np.arange(200) % 10
+    ImageClassifier(features=FeatureStack([ColorHistogram(), HOG()])).fit(images, labels).save(scratch / "light")
+    model, peer = ImageClassifier.load(scratch / "light"), LogisticRegression().fit(tutorial_features(images), labels)
+    with threadpool_limits(1):
+        ours, theirs = (
+            seconds(lambda: model.predict([images[0]])),
+            seconds(lambda: peer.predict(tutorial_features(images[:1]))),
+        )
+    versus("`predict`, 64x64 array, colour + HOG", ours, "scikit-image, OpenCV, scikit-learn", theirs, "4x")
+    command = [*VISWORD, "predict", scratch / "sample", load(small).images[0]]
+    compiling = {"NUMBA_CACHE_DIR": scratch / "numba"}
+    first, second = (
+        measure([*VISWORD, "train", "sample", "-o", scratch / "sample", "--no-cache"], **compiling) for _ in range(2)
+    )
+    ours = min(measure(command).seconds for _ in range(8))
+    theirs = min(measure([sys.executable, "-c", "import numba, sklearn.base"]).seconds for _ in range(8))
+    row(
+        "`visword predict`, default preset",
+        duration(ours),
+        "`import numba, sklearn.base`",
+        duration(theirs),
+        f"{ours / theirs:.2f}x as long",
+        "1.5x",
+    )
+    row("`visword --help`", duration(min(measure([*VISWORD, "--help"]).seconds for _ in range(5))), "", "", "", "")
+    row("Compiling, in the first `visword train`", duration(first.seconds - second.seconds), "", "", "", "20 s")
+
+
+def once(function: Callable[[], object]) -> str:
+    shutil.rmtree(os.environ["VISWORD_CACHE"], ignore_errors=True)
+    start = time.perf_counter()
+    function()
+    return duration(time.perf_counter() - start)
+
+
+def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
+    """The time of each command, through the API and through the command line."""
+    loaded = partial(ImageClassifier.load, model)
+    jobs: dict[str, tuple[Callable[[], Any], list[Any]]] = {
+        "train": (lambda: visword.train(ImageClassifier(), folder, output=model), [folder, "-o", model]),
+        "predict": (lambda: loaded().predict(load(folder).images), [model, folder, "-o", out]),
+        "evaluate": (lambda: visword.evaluate(loaded(), folder, include_seen=True), [model, folder, "--include-seen"]),
+        "extract": (lambda: write_features(loaded(), load_splits(folder), out), [folder, "--model", model, "-o", out]),
+        "check": (lambda: check(folder), [folder]),
+    }
+    n, first, why = len(load(folder)), load(folder).images[0], out.with_suffix(".png")
+    if n == 1:
+        del jobs["train"]
+    if n < 100:
+        jobs["explain"] = lambda: save_explanation(loaded().explain(first), why), [model, first, "-o", why]
+    if n == 100:
+        jobs["benchmark"] = lambda: visword.benchmark(folder), [folder]
+    return {
+        command: f"{once(function)} / {once(partial(measure, [*VISWORD, command, *arguments]))}"
+        for command, (function, arguments) in jobs.items()
+    }
+
+
+def commands(scratch: Path, folders: dict[str, Path]) -> None:
+    heading("Commands, with the default preset and an empty cache: API / command line", "Command", *folders)
+    columns = [both_ways(folder, scratch / "model", scratch / "out") for folder in folders.values()]
+    for command in dict.fromkeys(command for column in columns for command in column):
+        row(f"`{command}`", *(column.get(command, "") for column in columns))
+
+
+def from_the_cache(scratch: Path, folder: Path) -> None:
+    heading("`train` on CIFAR-10's 50,000 files", "Run", "Reading and extracting", "In all", "Peak memory", "Model")
+    stages: Counter[str] = Counter()
+
+    def timed(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
+        start = time.perf_counter()
+        yield from items
+        stages[description] += time.perf_counter() - start
+
+    tracker.set(timed)
+    results = []
+    for cache in "api", "command":
+        os.environ["VISWORD_CACHE"] = str(scratch / cache)
+        for run in "first", "again":
+            stages.clear()
+            if cache == "api":
+                visword.train(ImageClassifier(), folder, holdout=0)
+                results.append(stages.total() - stages["Training"] - stages["Validating"])
+                continue
+            usage = measure([*VISWORD, "train", folder, "-o", scratch / run, "--holdout", 0, "--json"])
+            same = (scratch / run).read_bytes() == (scratch / "first").read_bytes()
+            made = json.loads(usage.output)["shards"]["made"]
+            verdict = "" if run == "first" else f"{'the same bytes' if same else 'DIFFERENT'}; {made} shards made"
+            row(run, duration(results.pop(0)), duration(usage.seconds), f"{usage.resident:.2f} GB", verdict)
+    tracker.set(None)
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        os.environ["VISWORD_CACHE"] = str(scratch / "cache")
+        images, labels = arrays("cifar10", "train")
+        folders = {"100 images": scratch / "100", "1 image": scratch / "1", "50,000 images": scratch / "50000"}
+        for folder in folders.values():
+            step = len(images) // int(folder.name)
+            write_images(folder, images[::step], labels[::step])
+        folders["40 of 12 megapixels"] = scratch / "large"
+        write_photographs(scratch / "large", 40)
+        reading(scratch / "50000", scratch / "large")
+        one_image(scratch, scratch / "1")
+        if "quick" not in sys.argv:
+            commands(scratch, folders)
+            from_the_cache(scratch, scratch / "50000")

@@ -1,0 +1,59 @@
+"""Made-up images, and ways to run the command line."""
+
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+from typer.testing import CliRunner
+
+from visword import ImageClassifier
+from visword.pipeline.cli.commands import app
+
+QUICK = ["--features", "color,hog", "--symmetry", "none"]
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def shapes(count, seed=0, size=24):
+    """`count` images each of a disc, of upright stripes and of level stripes, in any colour, with noise."""
+    rng, (y, x) = np.random.default_rng(seed), np.mgrid[:size, :size]
+    masks = {
+        "bars": lambda: (x + rng.integers(6)) % 6 < 3,
+        "disc": lambda: np.hypot(*(np.array([y, x]) - size / 2 + rng.normal(size=(2, 1, 1)))) < size / 3,
+        "rows": lambda: (y + rng.integers(6)) % 6 < 3,
+    }
+    images = [
+        40 + mask()[..., None] * rng.uniform(80, 180, 3) + rng.normal(0, 6, (size, size, 3))
+        for mask in masks.values()
+        for _ in range(count)
+    ]
+    return np.clip(images, 0, 255).astype(np.uint8), np.repeat(list(masks), count)
+
+
+def write_folder(folder, images, labels):
+    paths = [folder / str(label) / f"{number:04}.png" for number, label in enumerate(labels)]
+    for path, image in zip(paths, images, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(path)
+    return paths
+
+
+def quick(**parameters):
+    return ImageClassifier(**{"features": "color,hog", "symmetry": "none"} | parameters)
+
+
+def cli(*arguments, status=0):
+    """Run a command in this process."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def python(*arguments, **options):
+    """Run Python in a process of its own."""
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )

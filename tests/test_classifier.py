@@ -1,0 +1,197 @@
+import pickle
+
+import numpy as np
+import pytest
+import tifffile
+from helpers import noise, quick, shapes, write_folder
+from PIL import Image
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+
+from visword import DataError, ImageClassifier, LinearSVM, Softmax
+from visword.data import load
+from visword.features import HOG, BagOfVisualWords, ColorHistogram, FeatureStack
+
+TRAIN, TEST = shapes(20), shapes(10, seed=1)
+
+
+def test_every_form_of_input_gives_the_same_features(model, tmp_path):
+    images = TEST[0]
+    paths, expected = write_folder(tmp_path, *TEST), model.transform(images)
+    opaque = np.concatenate([images, np.full_like(images[..., :1], 255)], axis=3)
+    forms = [paths, np.array(list(map(str, paths))), map(Image.open, paths), list(images), opaque]
+    for form in *forms, images / 255, images.astype(np.float32), images.astype(int), images * np.uint16(257):
+        np.testing.assert_array_equal(model.transform(form), expected)
+    np.testing.assert_array_equal(model.transform(images[7:8]), expected[7:8])
+    np.testing.assert_array_equal(expected, model.features_.transform(images).astype(np.float16))
+    assert expected.dtype == np.float32 and model.score(*TEST) == 1
+    assert model.predict([]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("images", "cause"),
+    [
+        (TEST[0][0], r"\[image\]"),
+        ("a.png", r"\[image\]"),
+        (TEST[0].transpose(0, 3, 1, 2), "channels first"),
+        ([TEST[0][0].transpose(2, 0, 1)], "channels first"),
+        (TEST[0] * np.nan, "NaN"),
+        (TEST[0] - 300.0, "negative"),
+        (TEST[0] * np.uint16(16), "on a scale where white"),
+        (TEST[0] * 16.0, "on a scale where white"),
+        (TEST[0] / 32, "on a scale where white"),
+        (["missing.png"], "missing.png: the file cannot be opened"),
+        ([None], "not an image"),
+    ],
+)
+def test_bad_input_is_named(model, images, cause):
+    with pytest.raises(DataError, match=cause):
+        model.predict(images)
+
+
+@pytest.mark.parametrize(
+    "names", [[3, 1, 20], ["007", "NA", "猫"], [2.0, 0.0, 1.0], [True, False, False], np.array(list("bac"), object)]
+)
+def test_labels_come_back_as_written(names, tmp_path):
+    labels = np.repeat(names, 20)
+    quick().fit(TRAIN[0], labels).save(tmp_path / "m")
+    predicted = ImageClassifier.load(tmp_path / "m").predict(TRAIN[0])
+    assert predicted.dtype == labels.dtype and predicted.tolist() == labels.tolist()
+
+
+def test_mixed_sizes_and_grey_among_colour():
+    images = [np.asarray(Image.fromarray(image).resize((30 + i % 7, 33))) for i, image in enumerate(TRAIN[0])]
+    images[::5] = [image[..., 0] for image in images[::5]]
+    model = quick().fit([*images, noise(50, 1, 3)], [*TRAIN[1], "disc"])
+    assert model.preparation_.shape == (32, 32, 3) and model.score(*TEST) > 0.95
+
+
+def test_one_colour_image_among_grey_ones_is_noticed():
+    images = [image[..., 0] for image in TRAIN[0]]
+    assert quick().fit(images, TRAIN[1]).preparation_.channels == 1
+    images[1] = TRAIN[0][1]
+    assert quick().fit(images, TRAIN[1]).preparation_.channels == 3
+
+
+@pytest.mark.parametrize("size", [(2, 2), (8, 8), (1, 300), (300, 20)])
+def test_tiny_and_thin_images_train_with_no_flags(size):
+    images = (noise(12, *size, 1) // 4 + np.uint8([0, 150]).repeat(6)[:, None, None, None]).astype(np.uint8)
+    assert ImageClassifier(n_words=16).fit(images, [0] * 6 + [1] * 6).score(images, [0] * 6 + [1] * 6) == 1
+
+
+@pytest.mark.parametrize(("white", "dtype"), [(4095, "u2"), (65535, "u2"), (1, "f4"), (255, "f4"), (1023, "f4")])
+def test_deep_files_keep_their_contrast_through_one_white_level(tmp_path, white, dtype):
+    bright = shapes(5)[0]
+    images, labels = np.concatenate([bright, bright // 2]), np.repeat(["bright", "dim"], 15)
+    paths = [tmp_path / f"{i}.tif" for i in range(30)]
+    for path, image in zip(paths, images, strict=True):
+        tifffile.imwrite(path, (image / 255 * white).astype(dtype), photometric="rgb")
+    model = quick().fit(paths, labels)
+    assert model.preparation_.white == white and model.score(paths, labels) == 1
+    np.testing.assert_array_equal(model.transform(paths), model.transform(images))
+    for factor in 300, 1 / 300:
+        with pytest.raises(DataError, match="scale"):
+            model.predict(images[:1] / 255 * white * factor)
+
+
+def test_a_hot_pixel_does_not_set_the_white_level():
+    images = TRAIN[0] * np.uint16(16)
+    images[3, 5, 5, 0] = 65535
+    assert quick().fit(images, TRAIN[1]).preparation_.white == 4095
+
+
+def test_training_on_two_scales_is_refused():
+    with pytest.raises(DataError, match=r"image 0: its values reach 0\."):
+        quick().fit([TRAIN[0][0] / 255, *TRAIN[0][1:].astype(float)], TRAIN[1])
+
+
+def test_explicit_parts_are_cloned_and_only_auto_values_change():
+    stack = FeatureStack([ColorHistogram(), HOG(), BagOfVisualWords(16, grid=4)], weights={"hog": 2.0})
+    svm = LinearSVM(alpha=0.01)
+    model = ImageClassifier(features=stack, classifier=svm).fit(*TRAIN)
+    assert not hasattr(stack, "extractors_") and not hasattr(svm, "coef_") and stack.weights == {"hog": 2.0}
+    fitted = model.features_
+    assert (fitted.symmetry, fitted.given_weights["hog"], fitted.extractors_[2].grid) == ("none", 2, 4)
+    assert (model.classifier_.alpha_, fitted.extractors_[2].n_words) == (0.01, 16)
+    np.testing.assert_allclose(
+        model.decision_function(TEST[0]), model.classifier_.decision_function(model.transform(TEST[0])), atol=1e-4
+    )
+
+
+def test_scikit_learn_tools(model):
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict_proba(TEST[0]), model.predict_proba(TEST[0])
+    )
+    with pytest.raises(NotFittedError):
+        clone(model).predict(TEST[0])
+    grid = {"features__orientations": [1, 9], "classifier__alpha": [1e-3]}
+    search = GridSearchCV(ImageClassifier(features=HOG(), classifier=Softmax()), grid, cv=2).fit(
+        list(TRAIN[0]), TRAIN[1]
+    )
+    assert search.best_score_ > 0.95
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"preset": "good"}, {"features": "sift"}, {"classifier": "tree"}, {"memory": "lots"}]
+)
+def test_illegal_parameters(parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        ImageClassifier(**parameters).fit(*TRAIN)
+
+
+def test_few_classes_and_few_images(caplog):
+    with pytest.raises(DataError, match="one class, bars"):
+        quick().fit(TRAIN[0][:5], TRAIN[1][:5])
+    with pytest.raises(DataError, match="60 images, and labels"):
+        quick().fit(TRAIN[0], TRAIN[1][1:])
+    model = ImageClassifier(n_words=16).fit(TRAIN[0][::20], TRAIN[1][::20])
+    assert model.score(TRAIN[0][::20], TRAIN[1][::20]) == 1 and "one training image" in caplog.text
+
+
+def arrows(count, seed, others=0):
+    """Left and right arrows, among other classes that mirroring helps."""
+    rng, images = np.random.default_rng(seed), []
+    patterns = np.random.default_rng(0).integers(0, 2, (others + 1, 4, 4)).repeat(4, axis=1).repeat(4, axis=2)
+    patterns[0] = np.abs(np.arange(16) - 7.5)[:, None] < np.arange(16) / 2
+    for kind in range(others + 2):
+        for _ in range(count):
+            pattern = patterns[max(kind - 1, 0)][:, :: -1 if kind == 1 or (kind > 1 and rng.random() < 0.5) else 1]
+            top, left = rng.integers(9, size=2)
+            images.append(np.pad(pattern, [(top, 8 - top), (left, 8 - left)]) * 70 + rng.normal(90, 35, (24, 24)))
+    return np.clip(images, 0, 255).astype(np.uint8), np.arange(others + 2).repeat(count)
+
+
+@pytest.mark.parametrize("others", [0, 20])
+def test_left_and_right_arrows_stay_separable(others):
+    model = ImageClassifier("fast").fit(*arrows(20, 0, others))
+    assert model.features_.symmetry == "none" and model.score(*arrows(30, 1)) > 0.8
+
+
+def test_validation_finds_a_symmetry_that_holds():
+    images, labels = arrows(4, 0, others=30)
+    assert ImageClassifier("fast").fit(images[labels > 1], labels[labels > 1]).features_.symmetry != "none"
+
+
+def test_validation_finds_a_grid_where_place_matters():
+    images, labels = noise(80, 32, 32) // 8, np.arange(80) % 2
+    for image, label in zip(images, labels, strict=True):
+        image[7 + 14 * label :][:4, 14:18] += 100
+    assert ImageClassifier("fast", features="words").fit(images, labels).features_.extractors_[0].grid > 1
+
+
+def test_the_stack_does_not_lose_to_its_best_block():
+    rng = np.random.default_rng(0)
+    labels = np.arange(600) % 2
+    images = rng.normal(110 + 2.0 * labels[:, None, None], 40, (600, 32, 32)).clip(0, 255).astype(np.uint8)
+    alone, stacked = (
+        ImageClassifier("fast", features=features).fit(images[:300], labels[:300]).score(images[300:], labels[300:])
+        for features in ("color", None)
+    )
+    assert stacked >= alone - 0.03 > 0.65
+
+
+@pytest.mark.parametrize("preset", ["fast", "default"])
+def test_presets_on_the_sample_set(preset):
+    train, test = load("sample", "train"), load("sample", "test")
+    assert ImageClassifier(preset).fit(train.images[::3], train.labels[::3]).score(test.images, test.labels) > 0.85

@@ -1,0 +1,226 @@
+import csv
+import io
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import QUICK, cli, python, quick, shapes, write_folder
+from PIL import Image
+
+import visword
+from visword import ImageClassifier, evaluate
+from visword.data import load
+from visword.features.kernels import cpu
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_train_evaluate_predict(photos, tmp_path):
+    path = tmp_path / "m.visword"
+    printed = cli("train", photos, "-o", path, "--preset", "fast", "--classifier", "svm", "--cv", 2).stdout
+    for words in "95% interval", "Balanced accuracy", "majority baseline", "precision", "symmetry", "2 folds", "svm":
+        assert words in printed
+    model, test = ImageClassifier.load(path), load(photos, "test")
+    assert json.loads(cli("evaluate", path, photos, "--json").stdout) == evaluate(model, photos)
+    assert "false alarm" in cli("evaluate", path, photos, "--positive", "disc", "--recall", 0.95).stdout
+    cli("predict", path, photos / "test", "-o", tmp_path / "labels.csv", "--probabilities")
+    found = rows((tmp_path / "labels.csv").read_text())
+    assert list(found[0])[:4] == ["path", "label", "confidence", "unfamiliar"]
+    assert [(row["path"], row["label"]) for row in found] == list(
+        zip(test.images, model.predict(test.images), strict=True)
+    )
+    np.testing.assert_allclose(
+        [float(row["p(disc)"]) for row in found], model.predict_proba(test.images)[:, 1], rtol=1e-3
+    )
+
+
+def test_each_choice_can_be_set_by_hand(photos, tmp_path):
+    flags = (
+        "--image-size 32x20 --grid 2 --words 16 --symmetry flips --weights color=2,words=1 --alpha 0.5 --white-level 99"
+    )
+    result = cli("train", photos, "-o", tmp_path / "m", "--features", "color,words", "--json", *flags.split())
+    choices = json.loads(result.stdout)["choices"]
+    del choices["features"]
+    assert list(choices.values()) == [
+        "32x20 RGB, white at 99",
+        "color 1, words 2",
+        "flips",
+        "color 2, words 1",
+        "16 words",
+        "softmax, alpha 0.5",
+    ]
+
+
+def test_benchmark_check_and_explain(photos, model_file, tmp_path):
+    assert len(json.loads(cli("benchmark", photos, "--preset", "fast", "--json").stdout)["rows"]) == 12
+    assert "dimensions" in cli("benchmark", photos, "--preset", "fast").stdout
+    assert "54 images in 3 classes" in cli("check", photos).stdout
+    assert cli("explain", model_file, photos / "test/disc/0006.png", "-o", tmp_path / "why.png").stdout.startswith(
+        "disc"
+    )
+    assert Image.open(tmp_path / "why.png").width > 500
+
+
+def test_extract(photos, model, model_file, tmp_path):
+    cli("extract", photos, "--model", model_file, "-o", tmp_path / "f.npz")
+    found = np.load(tmp_path / "f.npz")
+    np.testing.assert_array_equal(found["features"], model.transform(found["paths"]))
+    assert [Path(path).parts[-3:-1] for path in found["paths"]] == list(
+        zip(found["split"], found["labels"], strict=True)
+    )
+    cli("extract", photos, "--features", "hog", "-o", tmp_path / "f.npz")
+    found = np.load(tmp_path / "f.npz")
+    np.testing.assert_allclose(found["features"][found["split"] == "train"].mean(axis=0), 0, atol=1e-3)
+
+
+def test_bad_files_are_all_named_or_skipped(photos, tmp_path):
+    good = (photos / "train/bars/0000.png").read_bytes()
+    bad = {"train/bars/cut.png": good[:200], "train/disc/empty.jpg": b"", "test/rows/phone.heic": b"\0\0\0\x18ftypheic"}
+    for name, data in bad.items():
+        (photos / name).write_bytes(data)
+    message = cli("train", photos, "-o", tmp_path / "m", *QUICK, status=1).stderr
+    assert all(name in message for name in bad) and "--skip-unreadable" in message and not (tmp_path / "m").exists()
+    assert (
+        "3 images that could not be read"
+        in cli("train", photos, "-o", tmp_path / "m", *QUICK, "--skip-unreadable").stdout
+    )
+    assert "Unreadable files: 3" in cli("check", photos, status=1).stdout
+    inputs = [
+        photos / "test/bars/0000.png",
+        photos / "train/bars/cut.png",
+        tmp_path / "none.png",
+        photos / "test/disc/0006.png",
+    ]
+    found = rows(cli("predict", tmp_path / "m", *inputs, status=1).stdout)
+    assert [row["path"] for row in found] == list(map(str, inputs))
+    assert [(row["label"], bool(row["error"])) for row in found] == [
+        ("bars", False),
+        ("", True),
+        ("", True),
+        ("disc", False),
+    ]
+
+
+def test_formulas_stay_text(tmp_path, monkeypatch):
+    images, _ = shapes(5)
+    quick().fit(images, np.repeat(["=1+1", "-1", '@a,"b"'], 5)).save(tmp_path / "m")
+    monkeypatch.chdir(tmp_path)
+    for name, image in zip(["=a.png", "+b.png", "c.png"], images[::5], strict=True):
+        Image.fromarray(image).save(name)
+    found = rows(cli("predict", "m", "=a.png", "+b.png", "c.png").stdout)
+    assert [(row["path"], row["label"]) for row in found] == [
+        ("'=a.png", "'=1+1"),
+        ("'+b.png", "-1"),
+        ("c.png", '\'@a,"b"'),
+    ]
+
+
+def test_empty_single_and_lone_classes(tmp_path):
+    images, labels = shapes(8)
+    write_folder(tmp_path / "set", images[:8], labels[:8])
+    (tmp_path / "set/nothing").mkdir()
+    message = cli("train", tmp_path / "set", "-o", tmp_path / "m", status=1).stderr
+    assert "nothing has no images" in message and "one class, bars" in message
+    write_folder(tmp_path / "set", images[8:9], ["lone"])
+    assert "one training image each" in cli("train", tmp_path / "set", "-o", tmp_path / "m", *QUICK).stderr
+    assert ImageClassifier.load(tmp_path / "m").classes_.tolist() == ["bars", "lone"]
+
+
+def test_200_classes_stay_readable(tmp_path):
+    colours = np.random.default_rng(0).integers(0, 250, (200, 1, 4, 4, 3))
+    images = (colours + np.arange(3)[:, None, None, None]).astype(np.uint8).reshape(600, 4, 4, 3)
+    write_folder(tmp_path / "set", images, np.arange(600) // 3)
+    flags = ["--features", "color", "--symmetry", "none", "--image-size", "4"]
+    printed = cli("train", tmp_path / "set", "-o", tmp_path / "m", *flags, "--report", tmp_path / "r.html").stdout
+    assert "30 weakest of 200" in printed and len(printed.splitlines()) < 60
+    assert (tmp_path / "r.html").stat().st_size < 2e6
+
+
+def test_outputs_are_checked_first_and_never_overwrite_inputs(photos, model_file, tmp_path, cache_home):
+    image, model = photos / "test/bars/0000.png", Path(shutil.copy(model_file, tmp_path / "m"))
+    (tmp_path / "link.png").symlink_to(image)
+    (table := photos / "t.csv").write_text("file,label\ntest/bars/0000.png,bars\n")
+    before = [path.read_bytes() for path in (image, model, table)]
+    for cause, *arguments in [
+        ("cannot be written", "train", photos, "-o", tmp_path / "no/m"),
+        ("is a folder", "train", photos, "-o", tmp_path),
+        ("two outputs", "train", photos, "-o", tmp_path / "x", "--report", tmp_path / "x"),
+        ("one of the inputs", "train", photos, "-o", tmp_path / "link.png"),
+        ("one of the inputs", "extract", table, "-o", table),
+        ("one of the inputs", "predict", model, photos, "-o", image),
+        ("one of the inputs", "predict", model, image, "-o", model),
+        ("one of the inputs", "explain", model, image, "-o", image),
+        ("one of the inputs", "evaluate", model, photos, "--report", model),
+    ]:
+        assert cause in cli(*arguments, status=1).stderr
+    assert before == [path.read_bytes() for path in (image, model, table)] and not list(cache_home.iterdir())
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--preset good", "--features sift", "--jobs 0", "--memory lots", "--weights hog", "--cv 1", "--image-size 0"],
+)
+def test_bad_usage_exits_with_2(flags):
+    assert flags.split()[0] in cli("train", "sample", "-o", "m", *flags.split(), status=2).stderr
+
+
+def test_bad_data_gets_one_message(tmp_path):
+    (tmp_path / "m").write_text("no model")
+    for arguments in ["train", "nowhere", "-o", "out"], ["predict", "m", "a.png"], ["check", "m"]:
+        run = python("-m", "visword", *arguments, cwd=tmp_path)
+        assert (run.returncode, run.stdout, run.stderr.count("\n")) == (1, "", 1) and run.stderr.startswith("Error: ")
+
+
+def test_help_imports_nothing_heavy_and_version_shows_the_encoder():
+    run = python("-X", "importtime", "-m", "visword", "--help")
+    imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"numba", "sklearn", "matplotlib", "numpy"}
+    assert cpu.available()[0] in cli("--version").stdout
+
+
+def test_progress_bars_on_a_terminal(photos, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "visword", "train", photos, "-o", tmp_path / "m", *QUICK]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as run:
+        shown = b""
+        while b"Saved" not in shown and b"Error" not in shown:
+            shown += os.read(ours, 2**16)
+        assert b"Extracting features" in shown and b"Extracting" not in run.stdout.read()
+
+
+def test_only_the_needed_kernels_compile_and_only_once(photos, tmp_path):
+    command = ["-m", "visword", "train", photos, "-o", tmp_path / "m", "--features", "color"]
+    first, second = (python(*command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "numba")}) for _ in range(2))
+    assert "Compiling" in first.stderr and "Compiling" not in second.stderr
+    assert {path.name.split(".")[0] for path in (tmp_path / "numba").rglob("*.nbi")} == {
+        "color",
+        "count",
+        "half",
+        "fold",
+    }
+
+
+def test_runs_where_nothing_but_the_output_can_be_written(photos, tmp_path):
+    # A file in the place of each folder stops even root from writing there.
+    package, home = tmp_path / "site/visword", tmp_path / "home"
+    package.mkdir(parents=True)
+    for source in Path(visword.__file__).parent.iterdir():
+        if source.name in ("data", "features", "pipeline"):
+            shutil.copytree(source, package / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+        elif source.suffix == ".py":
+            shutil.copy(source, package)
+    for blocked in home, package / "features/kernels/__pycache__":
+        blocked.touch()
+    environment = {"HOME": str(home), "PYTHONPATH": str(package.parent), "PATH": os.environ["PATH"]}
+    run = python(
+        "-m", "visword", "train", photos, "-o", tmp_path / "m", "--features", "color", env=environment, cwd=tmp_path
+    )
+    assert run.returncode == 0 and "Compiling" in run.stderr and "Accuracy" in run.stdout

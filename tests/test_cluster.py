@@ -1,0 +1,104 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client
+from helpers import QUICK, cli, quick, shapes, write_folder
+
+from visword.data.progress import tracker
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "scheduler.json"]
+        return subprocess.Popen(command, cwd="/", stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0")]
+    try:
+        processes += [start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path) for _ in range(2)]
+        with Client(scheduler_file=str(tmp_path / "scheduler.json"), set_as_default=False, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_same_model_and_features_as_a_local_run(cluster, photos, tmp_path, monkeypatch):
+    client, _ = cluster
+    monkeypatch.chdir(photos.parent)  # the workers are elsewhere, and the path is relative
+    remote = ["--scheduler", client.scheduler.address]
+    for name, flags in ("local", []), ("remote", remote):
+        cli("train", "photos", "--preset", "fast", "--no-cache", "-o", name, *flags)
+        cli("extract", "photos", "--model", name, "--no-cache", "-o", f"{name}.npz", *flags)
+    assert (tmp_path / "local").read_bytes() == (tmp_path / "remote").read_bytes()
+    np.testing.assert_array_equal(np.load("local.npz")["features"], np.load("remote.npz")["features"])
+    assert all(client.run(lambda: "visword.pipeline.pictures" in sys.modules).values())
+    assert cli("predict", "local", "photos/test").stdout == cli("predict", "local", "photos/test", *remote).stdout
+
+    flags = [*QUICK, "--json", "-o", "cached"]  # what a cluster made serves a local run
+    cli("train", "photos", *flags, *remote)
+    assert json.loads(cli("train", "photos", *flags).stdout)["shards"]["made"] == 0
+
+
+def test_a_worker_is_killed_mid_run(cluster, tmp_path):
+    client, workers = cluster
+    images, labels = shapes(60)
+    paths = write_folder(tmp_path / "set", images, labels)
+    local = quick(image_size=256, cache=False).fit(paths, labels)  # 23 shards
+
+    def kill_part_way(items, description, total):
+        for number, item in enumerate(items):
+            if description == "Extracting features" and number == 1:
+                workers[0].kill()
+            yield item
+
+    token = tracker.set(kill_part_way)
+    try:
+        with joblib.parallel_config(backend="dask", client=client):
+            remote = quick(image_size=256, cache=False).fit(paths, labels)
+            features = remote.transform(paths)
+    finally:
+        tracker.reset(token)
+    assert workers[0].poll() is not None
+    np.testing.assert_array_equal(remote.classifier_.coef_, local.classifier_.coef_)
+    np.testing.assert_array_equal(features, local.transform(paths))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a path that differs between processes")
+def test_a_worker_that_cannot_see_the_files(cluster, photos, monkeypatch):
+    monkeypatch.chdir(photos)
+    flags = ["--skip-unreadable", "--scheduler", cluster[0].scheduler.address]
+    assert "A worker cannot see" in cli("train", "/proc/self/cwd/train", "-o", "m", *flags, status=1).stderr
+
+
+def test_a_scheduler_that_is_not_there(photos, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        assert (
+            f"No Dask scheduler answers at {address}"
+            in cli("train", photos, "-o", tmp_path / "m", "--scheduler", address, status=1).stderr
+        )
+
+
+def test_a_scheduler_with_no_workers(cluster, photos, tmp_path):
+    client, workers = cluster
+    for worker in workers:
+        worker.kill()
+    while client.nthreads():
+        time.sleep(0.05)
+    assert (
+        "has no workers"
+        in cli("train", photos, "-o", tmp_path / "m", "--scheduler", client.scheduler.address, status=1).stderr
+    )
