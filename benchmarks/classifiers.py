@@ -71,11 +71,14 @@ if __name__ == "__main__":
     order = np.random.default_rng(0).permutation(len(train))
     train, labels = train[order], labels[order]
     words = FeatureStack([BagOfVisualWords(256)], n_jobs=-1).fit(train[:2000])
-    features = {
-        "HOG + hue": lambda batch: np.hstack([HOG().transform(batch), ColorHistogram("hue").transform(batch)]),
-        "Words": words.transform,
+    features = {  # fewer rows of the wide one, so that the peers finish
+        "HOG + hue": (
+            lambda batch: np.hstack([HOG().transform(batch), ColorHistogram("hue").transform(batch)]),
+            50_000,
+        ),
+        "Words": (words.transform, 15_000),
     }
     with threadpool_limits(1):
-        for title, extract in features.items():
+        for title, (extract, n) in features.items():
             if title in sys.argv or len(sys.argv) == 1:
-                compare(title, (extract(train), labels, extract(test), answers))
+                compare(title, (extract(train[:n]), labels[:n], extract(test), answers))

@@ -21,7 +21,7 @@ from visword.data import load, read_image
 VISWORD = [str(Path(sys.executable).with_name("visword"))]
 
 
-def seconds(function: Callable[[], object], budget: float = 1.0) -> float:
+def seconds(function: Callable[[], object], budget: float = 0.4) -> float:
     """The best time of as many calls as fit in the budget. A quick function gets a call to warm up first."""
     times: list[float] = []
     while sum(times[1:]) < budget and (len(times) < 2 or times[-1] < budget):
@@ -111,9 +111,7 @@ def tutorial_features(images: Iterable[np.ndarray]) -> np.ndarray:
     for image in images:
         image = image if image.shape[2] == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
         hues = cv2.calcHist([cv2.cvtColor(image, cv2.COLOR_RGB2HSV)], [0], None, [10], [0, 180]).ravel()
-        rows.append(
-            np.concatenate([hog(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cells_per_block=(2, 2)), hues / hues.sum()])
-        )
+        rows.append(np.concatenate([hog(image, cells_per_block=(2, 2), channel_axis=-1), hues / hues.sum()]))
     return np.array(rows)
 
 

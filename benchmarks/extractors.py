@@ -65,7 +65,7 @@ def hogs() -> None:
             partial(hog, cells_per_block=(2, 2), channel_axis=-1 if channels == 3 else None, **options),
             batch[:32].squeeze(),
         )
-        versus(f"{name}, 128x128", ours(HOG(**options), batch), "scikit-image", slow, "" if "sqrt" in name else "40x")
+        versus(f"{name}, 128x128", ours(HOG(**options), batch), "scikit-image", slow, "40x")
 
 
 def histograms() -> None:
@@ -105,25 +105,26 @@ def histograms() -> None:
         )
 
 
-def pytorch(batch: np.ndarray) -> float:
-    """The best of six layouts and batch sizes. It computes one code a word, where visword computes two."""
-    times = []
+def pytorch(batch: np.ndarray, same_codes: bool) -> float:
+    """The best of six layouts and batch sizes: for our codes, or for one bare convolution, ReLU and pooling."""
+    pool, weights = torch.nn.functional.avg_pool2d, torch.randn(1024, 3, 6, 6)
+
+    def encode(parts: list[torch.Tensor], weights: torch.Tensor) -> None:
+        for part in parts:
+            z = torch.conv2d(part, weights)
+            if same_codes:
+                mean, square = (pool(values.mean(1, keepdim=True), 6, 1) for values in (part, part * part))
+                z *= (square - mean * mean + 50).rsqrt_()
+                pool((-0.5 - z).relu_(), 9)
+                z -= 0.5
+            pool(z.relu_(), 9)
+
+    times, images = [], torch.tensor(batch[:64]).permute(0, 3, 1, 2).float()
     for layout in torch.contiguous_format, torch.channels_last:
-        weights, bias = torch.randn(1024, 3, 6, 6).contiguous(memory_format=layout), torch.randn(1024)
         for size in 1, 4, 32:
-            parts = [
-                part.contiguous(memory_format=layout)
-                for part in torch.tensor(batch[:64]).permute(0, 3, 1, 2).float().split(size)
-            ]
-
-            def run(
-                parts: list[torch.Tensor] = parts, weights: torch.Tensor = weights, bias: torch.Tensor = bias
-            ) -> None:
-                for part in parts:
-                    torch.nn.functional.avg_pool2d(torch.conv2d(part, weights, bias).relu_(), 9)
-
+            parts = [part.contiguous(memory_format=layout) for part in images.split(size)]
             with torch.inference_mode():
-                times.append(seconds(run) / 64)
+                times.append(seconds(partial(encode, parts, weights.contiguous(memory_format=layout))) / 64)
     return min(times)
 
 
@@ -137,7 +138,8 @@ def words() -> None:
     heading("Visual words: 1,024 of 6x6, on 32x32 RGB", *VERSUS)
     batch = batch_of(32, 3)[:1024]
     threshold, hard = (BagOfVisualWords(1024, encoding=encoding).fit(batch) for encoding in ("threshold", "hard"))
-    versus(f"`threshold`, {cpu.chosen()}", ours(threshold, batch), "PyTorch", pytorch(batch), "8x")
+    for peer, same_codes in ("PyTorch, the same codes", True), ("PyTorch, one code a word, not normalised", False):
+        versus(f"`threshold`, {cpu.chosen()}", ours(threshold, batch), peer, pytorch(batch, same_codes), "8x")
     for path in cpu.available():
         if "avx" in path:
             os.environ["VISWORD_ENCODER"] = path

@@ -3,11 +3,15 @@
 from functools import cache
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from ..data.rules import FLAG, Rule, one_of, several, whole
+from ..data.threads import spans
 from .base import Extractor, Shape
-from .kernels.hog import NORMS, cell_sums, normalize, vote
+from .kernels.hog import NORMS, cell_sums, normalize
+
+ROOTS = np.sqrt(np.arange(256.0))
 
 
 def _degrees(orientations: int) -> np.ndarray:
@@ -15,8 +19,8 @@ def _degrees(orientations: int) -> np.ndarray:
 
 
 @cache
-def _slope_edges(orientations: int) -> np.ndarray:
-    """For each bin edge, a float32 slope that parts 8-bit gradients exactly as comparing their angles does.
+def _slope_edges(orientations: int, exact: bool = True) -> np.ndarray:
+    """Each bin edge's slope; if `exact`, moved so that it parts 8-bit gradients exactly as comparing their angles does.
 
     For each gy, only the whole gx on either side of the edge can be nearest to it, so those are tried. The result
     also settles gradients that lie on an edge, at 45, 90 or 135 degrees, the way rounding settles them in the angle.
@@ -24,6 +28,7 @@ def _slope_edges(orientations: int) -> np.ndarray:
     degrees, gy = _degrees(orientations)[1:-1, None, None], np.arange(1, 256)[:, None]
     gx = np.clip(np.rint(gy / np.tan(np.radians(degrees))) + np.array([-1, 0, 1]), -255, 255)
     slopes = np.where(np.degrees(np.arctan2(gy, gx)) >= degrees, -gx.astype(np.float32) / gy.astype(np.float32), np.inf)
+    slopes = slopes if exact else -1 / np.tan(np.radians(degrees))
     beyond = [np.inf] * (1 + -orientations % 5)
     return np.array([-np.inf, *slopes.min(axis=(1, 2), initial=np.inf), *beyond], np.float32)
 
@@ -82,9 +87,13 @@ class HOG(Extractor):
 
     def _votes(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each pixel that lies in a cell, its flat index into (cell row, cell column, bin), and its magnitude."""
-        bins, sizes = np.empty(image.shape[:2], np.intp), np.empty(image.shape[:2])
-        levels = np.arange(256.0) ** (0.5 if self.transform_sqrt else 1)
-        vote(image, levels, _degrees(self.orientations), bins, sizes)
+        values = image.astype(float) ** (0.5 if self.transform_sqrt else 1)
+        gy, gx = np.zeros((2, *image.shape))
+        gy[1:-1], gx[:, 1:-1] = values[2:] - values[:-2], values[:, 2:] - values[:, :-2]
+        strongest = (gx**2 + gy**2).argmax(axis=2, keepdims=True)
+        gy, gx = (np.take_along_axis(gradient, strongest, axis=2)[..., 0] for gradient in (gy, gx))
+        sizes, angles = np.hypot(gy, gx), np.degrees(np.arctan2(gy, gx)) % 180
+        bins = np.digitize(angles, _degrees(self.orientations)[1:-1])
         (down, across), (rows, columns) = self._cells(image.shape), self.pixels_per_cell
         inside = np.s_[: down * rows, : across * columns]
         bins[inside] += np.arange(across).repeat(columns) * self.orientations
@@ -94,12 +103,13 @@ class HOG(Extractor):
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
         (rows, columns), block = map(int, self.pixels_per_cell), tuple(map(int, self.cells_per_block))
         cells = np.empty((len(batch), *self._cells(batch.shape[1:]), self.orientations), np.float32)
+        edges = _slope_edges(self.orientations, exact=not self.transform_sqrt)
         if self.transform_sqrt:
-            for image, sums in zip(batch, cells, strict=True):
-                bins, sizes = self._votes(image)
-                sums[:] = np.bincount(bins.ravel(), sizes.ravel(), sums.size).reshape(sums.shape)
+            for some in spans(len(batch), max(1, 2**16 // batch[0].size)):
+                roots = cv2.LUT(batch[some].reshape(-1, batch[0, 0].size), ROOTS).reshape(batch[some].shape)
+                cell_sums(roots, (rows, columns), edges, _degrees(self.orientations), cells[some])
         else:
-            cell_sums(batch, (rows, columns), _slope_edges(self.orientations), cells)
+            cell_sums(batch, (rows, columns), edges, None, cells)
         blocks = out.reshape(len(batch), -1, block[0] * block[1] * self.orientations)
         normalize(cells, block, NORMS.index(self.block_norm), rows * columns, blocks)
 

@@ -13,7 +13,7 @@ from .patches import Filters, Patches
 from .pooling import Pooling, pooling, sliding
 from .words import BagOfVisualWords
 
-FIRST = BagOfVisualWords(patch_size=4, grid=1)  # the first layer's settings
+FIRST = BagOfVisualWords(patch_size=4, grid=1, contrast_floor=150)  # the first layer's settings
 SPOTS_TO_LEARN_FROM = 2**17
 
 
@@ -62,7 +62,7 @@ class VisualPhrases(Bag):
         n_components: int = 32,
         step: int = 2,
         patch_size: int = 2,
-        threshold: float = 0.75,
+        threshold: float = 1.0,
         grid: int | tuple[int, ...] | str = 2,
         smooth: bool = True,
         random_state: int | None = 0,

@@ -1,7 +1,7 @@
 """The presets: budgets, as plain data, and the features that fit them. They look at the images alone."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -24,17 +24,19 @@ class Preset(NamedTuple):
     blocks: tuple[str, ...]
     side: int  # the working size is at most side x side pixels
     sample: int  # images that validation looks at
-    first_words: int  # in the first layer of phrases
+    phrases: tuple[dict[str, Any], ...]  # the parameters of each block of phrases
     most_words: int  # in a codebook
     columns: int  # for all the codebooks together
     work: float  # multiply-adds for each image, however many there are...
     total_work: float  # ...or for all the training images together, if that allows more
 
 
+# Beside words, which say where things are, many phrases with no grid do better than fewer with one.
+NEAR, WIDE = {"n_components": 64, "grid": 1}, {"n_components": 48, "patch_size": 3, "grid": "auto"}
 PRESETS = {
-    "fast": Preset(BLOCKS[1:5], 64, 500, 64, 512, 4_000, 40e6, 2e11),
-    "default": Preset(BLOCKS[1:], 128, 1000, 128, 2048, 16_000, 250e6, 2e12),
-    "best": Preset(BLOCKS[1:], 144, 2500, 256, 16384, 72_000, 2000e6, 2e13),
+    "fast": Preset(BLOCKS[1:5], 64, 500, ({"n_first_words": 64, "grid": 1},), 512, 4_000, 40e6, 2e11),
+    "default": Preset(BLOCKS[1:], 128, 800, ({"n_first_words": 64, "grid": 1},), 2048, 16_000, 250e6, 2e12),
+    "best": Preset(BLOCKS[1:], 128, 2000, (NEAR, WIDE), 8192, 80_000, 3000e6, 2e13),
 }
 
 
@@ -49,18 +51,18 @@ def blocks(names: Sequence[str], preset: Preset, shape: Shape, seed: int) -> lis
     cell = min(max(4, int(length) // 4), short // 2)
     scales = tuple(scale for scale in (1, 0.5, 0.25) if scale == 1 or short * scale >= 24)
     step = int(np.clip(round(min(length / 32, short / 8)), 2, 8))
-    made = {
-        "raw": RawPixels(),
-        "color": ColorHistogram("hsv", (12, 3, 3) if shape[2] == 3 else None),
-        "hog": HOG(pixels_per_cell=(cell, cell)),
-        "lbp": LBP(grid="auto"),
-        "words": BagOfVisualWords("auto", 5, grid="auto", smooth=True, scales=scales, random_state=seed),
-        # Beside words, which say where things are, many phrases with no grid do better than fewer with one.
-        "phrases": VisualPhrases(
-            "auto", preset.first_words, step=step, grid=1 if "words" in names else "auto", random_state=seed
-        ),
+    phrases = [VisualPhrases("auto", step=step, random_state=seed, **parameters) for parameters in preset.phrases]
+    if "words" not in names:
+        phrases[0].grid = "auto"
+    made: dict[str, Sequence[Extractor]] = {
+        "raw": [RawPixels()],
+        "color": [ColorHistogram("hsv", (12, 3, 3) if shape[2] == 3 else None)],
+        "hog": [HOG(pixels_per_cell=(cell, cell))],
+        "lbp": [LBP(grid="auto")],
+        "words": [BagOfVisualWords("auto", 5, grid="auto", smooth=True, scales=scales, random_state=seed)],
+        "phrases": phrases,
     }
-    return [made[name] for name in names]
+    return [block for name in names for block in made[name]]
 
 
 def size_codebooks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int) -> FeatureStack:

@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.base import clone
 
 from ..data.errors import DataError
+from ..features.bag import Bag
 from ..features.base import Extractor, Shape
 from ..features.stack import FeatureStack, rooted, spread
 from ..features.symmetry import SYMMETRIES, view
 from .ridge import Judge, Verdict
 
 GRIDS = (1, 2, 3, 4)
-PROBE_WORDS = 128  # a small codebook is enough to compare settings
+PROBE_WORDS = {"words": 128, "phrases": 512}  # small codebooks are enough to compare settings
 MINOR_WEIGHT = 1 / 8  # where the other blocks start, beside words
 WEIGHT_STEP, WEIGHT_STEPS = 4, 3
 
@@ -27,8 +28,10 @@ class Setting(NamedTuple):
 
 
 def with_grid(extractor: Extractor, grid: int) -> Extractor:
-    """A copy with this grid, if its own was left at "auto"."""
-    return clone(extractor).set_params(grid=grid) if getattr(extractor, "grid", None) == "auto" else clone(extractor)
+    """A copy with this grid, if its own was left at "auto". Phrases see wide areas, and gain nothing past 2x2."""
+    if getattr(extractor, "grid", None) != "auto":
+        return clone(extractor)
+    return clone(extractor).set_params(grid=min(grid, 2) if extractor.name == "phrases" else grid)
 
 
 def _fits(stack: FeatureStack, setting: Setting, shape: Shape) -> bool:
@@ -50,19 +53,19 @@ class _Probe:
         self.batch, self.blocks = batch, {}
         for name, extractor in zip(stack.names, stack.extractors, strict=True):
             block = with_grid(extractor, 1).set_params(n_jobs=n_jobs)
-            if hasattr(block, "n_words"):
-                block.set_params(n_words=PROBE_WORDS if block.n_words == "auto" else min(block.n_words, PROBE_WORDS))
+            if isinstance(block, Bag):
+                block.set_params(n_words=min(block.size, PROBE_WORDS[block.name]))
             if (
                 block.name == "words"
                 and min(batch.shape[1:3]) * min(block.scales) >= 24
                 and batch[0, ..., 0].size > 80**2
             ):
                 block.set_params(stride=max(block.stride, 2))
-            self.blocks[name] = block.fit(batch), getattr(extractor, "grid", None) == "auto"
-        self.grams: dict[tuple[str, int, str], np.ndarray] = {}
-        self.sums: dict[tuple[str, int, str], np.ndarray] = {}
+            self.blocks[name] = block.fit(batch), extractor
+        self.grams: dict[tuple[str, str, str], np.ndarray] = {}
+        self.sums: dict[tuple[str, str, str], np.ndarray] = {}
 
-    def _sum(self, name: str, grid: int, symmetry: str) -> np.ndarray:
+    def _sum(self, name: str, grid: str, symmetry: str) -> np.ndarray:
         """A block's vectors summed over views, starting from the largest such sum that is at hand."""
         views = set(SYMMETRIES[symmetry])
         known = [found for found in SYMMETRIES if (name, grid, found) in self.sums and set(SYMMETRIES[found]) <= views]
@@ -74,11 +77,11 @@ class _Probe:
         return total
 
     def _gram(self, name: str, setting: Setting) -> np.ndarray:
-        block, free = self.blocks[name]
-        at = name, setting.grid if free else 0, setting.symmetry
+        block, original = self.blocks[name]
+        at = name, str(grid := getattr(with_grid(original, setting.grid), "grid", None)), setting.symmetry
         if at not in self.grams:
-            if free:
-                block.set_params(grid=setting.grid)
+            if grid:
+                block.set_params(grid=grid)
             values = rooted(block, self._sum(*at))
             mean = values.mean(axis=0)
             values = values - mean
@@ -123,8 +126,12 @@ class _Search:
     def symmetry(self) -> None:
         """Try symmetries from few views to many. One that contains a failed one is not worth encoding."""
         weights = self.setting.weights
-        if {"words", "phrases"} <= set(weights):  # phrases cost the most to encode, and words tell the same story
-            self.setting = self.setting._replace(weights={name: weights[name] for name in weights if name != "phrases"})
+        if (
+            "words" in weights and "phrases" in weights
+        ):  # phrases cost the most to encode, and words tell the same story
+            self.setting = self.setting._replace(
+                weights={name: weights[name] for name in weights if "phrases" not in name}
+            )
             self.verdict = self.trial(self.setting)
         plain, failed = self.verdict, list[set[int]]()
         for symmetry, views in list(SYMMETRIES.items())[1:]:
@@ -152,7 +159,7 @@ def tune(
 
     `grid` is the default. `batch`, `labels` and `units` are a sample of the training set.
     """
-    learned = [name for name, block in zip(stack.names, stack.extractors, strict=True) if hasattr(block, "n_words")]
+    learned = [name for name, block in zip(stack.names, stack.extractors, strict=True) if isinstance(block, Bag)]
     weights = {name: MINOR_WEIGHT if learned and name not in learned else 1.0 for name in stack.names}
     setting = Setting(grid, "none" if stack.symmetry == "auto" else stack.symmetry, weights | stack.given_weights)
     while setting.grid > 1 and not _fits(stack, setting, batch.shape[1:]):

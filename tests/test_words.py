@@ -123,12 +123,12 @@ def test_encodings_equal_their_definitions(path, encoding, channels, size, strid
 def test_phrases_equal_their_definition(path):
     batch = shapes(3)[0]
     phrases = VisualPhrases(20, n_first_words=24, n_components=10, grid=2, smooth=False).fit(batch)
-    first = normalised(batch[0], 4, 1, 50) @ (phrases.first_filters_ * phrases.first_gains_[:, None]).T
+    first = normalised(batch[0], 4, 1, 150) @ (phrases.first_filters_ * phrases.first_gains_[:, None]).T
     spots = sliding_window_view(threshold_codes(first, 0.5), (4, 4), (0, 1))[:18:2, :18:2].mean(axis=(3, 4))
     exact, rounded = np.sqrt(spots) @ phrases.projection_.T + phrases.offset_ - 0.5, phrases.maps(batch[:1])[0][0]
     np.testing.assert_allclose(rounded, exact.clip(0, 255), atol=0.51)
     z = normalised(rounded, 2, 1, phrases.floor) @ phrases.whitening_.T @ phrases.words_.T
-    np.testing.assert_allclose(phrases.transform(batch)[0], cell_means(threshold_codes(z, 0.75), 2), atol=1e-4)
+    np.testing.assert_allclose(phrases.transform(batch)[0], cell_means(threshold_codes(z, 1.0), 2), atol=1e-4)
 
 
 @pytest.mark.kernel

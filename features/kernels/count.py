@@ -4,6 +4,20 @@ import numpy as np
 
 from .compile import kernel
 
+FEW_BINS = 24
+
+
+@kernel
+def _sweep(bins: np.ndarray, tally: np.ndarray) -> None:
+    """With few bins it is quicker to compare a whole vector of pixels with each bin in turn."""
+    for start in range(0, len(bins), 4096):
+        run = bins[start : start + 4096]
+        for k in range(len(tally)):
+            hits, wanted = np.uint16(0), np.uint16(k)
+            for j in range(len(run)):
+                hits = np.uint16(hits + np.uint16(run[j] == wanted))
+            tally[k] += hits
+
 
 @kernel
 def count(bins: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
@@ -26,6 +40,9 @@ def count(bins: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarr
                 tallies.fill(0)
                 for line in range(lines):
                     run = flat[(rows[row] + line) * width + columns[column] :]
+                    if len(a) <= FEW_BINS and length >= 512:
+                        _sweep(run[:length], a)
+                        continue
                     for j in range(length // 4):
                         a[run[4 * j]] += 1
                         b[run[4 * j + 1]] += 1

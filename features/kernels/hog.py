@@ -20,12 +20,12 @@ FLAT = np.float32(-1e9)  # the slope of a gradient along the row: orientation 0
 @kernel
 def _gradients(plane: np.ndarray, width: int, top: int, rows: int, gx: np.ndarray, gy: np.ndarray) -> None:
     """Central differences of `rows` rows of a flat plane, zero across the image's borders."""
-    start, stop = top * width, (top + rows) * width
+    start, stop, real = top * width, (top + rows) * width, gx.dtype.type
     for step, out in ((1, gx), (width, gy)):
         first, last = max(start, step), min(stop, len(plane) - step)
         after, before, inside = plane[first + step : last + step], plane[first - step :], out[first - start :]
         for i in range(last - first):
-            inside[i] = np.float32(after[i]) - np.float32(before[i])
+            inside[i] = real(after[i]) - real(before[i])
     for row in range(rows):
         gx[row * width] = gx[row * width + width - 1] = 0
     for x in range(width if top == 0 else 0):
@@ -35,9 +35,9 @@ def _gradients(plane: np.ndarray, width: int, top: int, rows: int, gx: np.ndarra
 
 
 @kernel
-def _slopes(planes: np.ndarray, width: int, top: int, rows: int, work: np.ndarray) -> None:
-    """Put the slope and magnitude of the strongest channel's gradient in `work[0]` and `work[1]`."""
-    gx, gy, other_x, other_y = work[0], work[1], work[2], work[3]
+def _slopes(planes: np.ndarray, width: int, top: int, rows: int, scratch: np.ndarray, work: np.ndarray) -> None:
+    """Put the strongest channel's gradient in `scratch[:2]`, and its slope and magnitude in `work`."""
+    gx, gy, other_x, other_y = scratch[0], scratch[1], scratch[2], scratch[3]
     _gradients(planes[0], width, top, rows, gx, gy)
     for channel in range(1, len(planes)):
         _gradients(planes[channel], width, top, rows, other_x, other_y)
@@ -45,9 +45,10 @@ def _slopes(planes: np.ndarray, width: int, top: int, rows: int, work: np.ndarra
             x, y, u, v = gx[i], gy[i], other_x[i], other_y[i]
             stronger = u * u + v * v > x * x + y * y
             gx[i], gy[i] = u if stronger else x, v if stronger else y
+    slopes, sizes = work[0], work[1]
     for i in range(rows * width):
         x, y = gx[i], gy[i]
-        gx[i], gy[i] = -x / y if y else FLAT, np.sqrt(x * x + y * y)
+        slopes[i], sizes[i] = -x / y if y else FLAT, np.sqrt(x * x + y * y)
 
 
 @kernel
@@ -73,16 +74,36 @@ def _column_sums(work: np.ndarray, width: int, rows: int, edges: np.ndarray, col
 
 
 @kernel
-def cell_sums(batch: np.ndarray, cell: tuple[int, int], edges: np.ndarray, out: np.ndarray) -> None:
+def _settle(scratch: np.ndarray, count: int, edges: np.ndarray, degrees: np.ndarray, slopes: np.ndarray) -> None:
+    """Move the few slopes that lie within rounding of a bin edge to the side that their exact angle is on."""
+    for b in range(1, len(degrees) - 1):
+        edge = edges[b]
+        doubt = np.float32(1e-6) * (np.float32(1) + abs(edge))
+        for start in range(0, count, 256):
+            run, near = slopes[start : min(start + 256, count)], False
+            for i in range(len(run)):
+                near |= abs(run[i] - edge) < doubt
+            for i in range(len(run) if near else 0):
+                if abs(run[i] - edge) < doubt:
+                    angle = math.atan2(scratch[1, start + i], scratch[0, start + i]) * (180 / math.pi) % 180
+                    run[i] = edge if angle >= degrees[b] else edge - doubt
+
+
+@kernel
+def cell_sums(
+    batch: np.ndarray, cell: tuple[int, int], edges: np.ndarray, degrees: np.ndarray | None, out: np.ndarray
+) -> None:
     """Sum gradient magnitudes into `out (n, cell rows, cell columns, bins)`.
 
-    `edges` holds the smallest slope of each bin, then infinity up to a multiple of 5 bins and one more.
+    `edges` holds the smallest slope of each bin, then infinity up to a multiple of 5 bins and one more. A batch of
+    uint8 is exact in float32. One of float64 needs the edges in `degrees` too, and is otherwise given None.
     """
     _, height, width, channels = batch.shape
     rows, across, bins = cell[0], out.shape[2], out.shape[3]
-    work = np.zeros((4, (rows * width // LANES + 2) * LANES), np.float32)
+    work = np.zeros((2, (rows * width // LANES + 2) * LANES), np.float32)
+    scratch = np.empty((4, work.shape[1]), (work[0, :0] + batch[0, 0, 0, :0]).dtype)
     columns = np.empty((len(edges) - 1, (width // LANES + 1) * LANES), np.float32)
-    separate = np.empty((3, height * width if channels == 3 else 0), np.uint8)
+    separate = np.empty((3, height * width if channels == 3 else 0), batch.dtype)
     for i in range(len(batch)):
         pixels = batch[i].reshape(-1)
         red, green, blue = separate[0], separate[1], separate[2]
@@ -90,7 +111,9 @@ def cell_sums(batch: np.ndarray, cell: tuple[int, int], edges: np.ndarray, out: 
             red[j], green[j], blue[j] = pixels[3 * j], pixels[3 * j + 1], pixels[3 * j + 2]
         planes = separate if channels == 3 else pixels.reshape(1, -1)
         for strip in range(out.shape[1]):
-            _slopes(planes, width, strip * rows, rows, work)
+            _slopes(planes, width, strip * rows, rows, scratch, work)
+            if degrees is not None:
+                _settle(scratch, rows * width, edges, degrees, work[0])
             _column_sums(work, width, rows, edges, columns)
             sums = out[i, strip]
             for b in range(bins):
@@ -99,36 +122,6 @@ def cell_sums(batch: np.ndarray, cell: tuple[int, int], edges: np.ndarray, out: 
                     for c in range(across):
                         piece = total(load(columns, at + c * cell[1], count))
                         sums[c, b] = sums[c, b] + piece if part else piece
-
-
-@kernel
-def vote(image: np.ndarray, levels: np.ndarray, degrees: np.ndarray, bins: np.ndarray, sizes: np.ndarray) -> None:
-    """Each pixel's bin and magnitude in float64, after mapping pixel values through `levels`.
-
-    This is the definition. It serves square-rooted images, whose gradients float32 would put in the wrong bin.
-    `degrees` are the bin edges; atan2 runs only where a cheap estimate of the angle is too near one to be sure.
-    """
-    height, width, channels = image.shape
-    count = len(degrees) - 1
-    for y in range(height):
-        up, down = (y - 1, y + 1) if 0 < y < height - 1 else (y, y)
-        for x in range(width):
-            left, right = (x - 1, x + 1) if 0 < x < width - 1 else (x, x)
-            gx = gy = energy = 0.0
-            for c in range(channels):
-                u = levels[image[y, right, c]] - levels[image[y, left, c]]
-                v = levels[image[down, x, c]] - levels[image[up, x, c]]
-                if u * u + v * v > energy:
-                    gx, gy, energy = u, v, u * u + v * v
-            sizes[y, x] = math.sqrt(energy)
-            t = (abs(gy) - abs(gx)) / (abs(gy) + abs(gx))  # the tangent of the angle from the diagonal
-            rough = t * (57.288 + t * t * (-18.925 + t * t * (10.322 + t * t * (-4.878 + t * t * 1.194))))
-            place = (45 + rough if gx * gy > 0 else 135 - rough) * count / 180 if gy else 0.5
-            index = int(place)
-            if abs(place - index - 0.5) > 0.5 - count * 2e-5:
-                angle, index = math.atan2(gy, gx) * (180 / math.pi) % 180, min(int(place + 0.5), count - 1)
-                index -= angle < degrees[index]
-            bins[y, x] = index
 
 
 @kernel

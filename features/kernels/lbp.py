@@ -18,20 +18,25 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
     The label is `table[pattern]`, or with an empty table the number of ones in a uniform pattern, and one more than
     the most for any other. Pixels outside the image are 0, and no offset is longer than `reach`.
     """
-    _, height, width = batch.shape
+    n, height, width = batch.shape
     points, span = len(dy), 2 * reach + 2
-    ring = np.zeros((span, width + span), np.float64)  # the rows near the current one, padded
-    weights, codes = np.empty((points, width), np.float64), np.empty(width, np.uint32)
+    pitch = width + span
+    abreast = max(1, min(n, 512 // pitch))  # small images go side by side, to make the loops long
+    length = abreast * pitch - span
+    ring = np.zeros((span, abreast * pitch), np.float64)  # the rows near the current one, padded
+    weights, codes = np.empty((points, length), np.float64), np.empty(length, np.uint32)
     for p in range(points):
-        for x in range(width):
-            weights[p, x] = (x + dx[p]) - math.floor(x + dx[p])
-    for i in range(len(batch)):
+        for x in range(length):
+            weights[p, x] = (x % pitch + dx[p]) - math.floor(x % pitch + dx[p])
+    for first in range(0, n, abreast):
+        images = min(abreast, n - first)
         ring.fill(0)
         for y in range(-reach - 1, height):
             ahead = y + reach + 1
-            incoming, source, inside = ring[ahead % span, reach:], batch[i, min(ahead, height - 1)], ahead < height
-            for x in range(width):
-                incoming[x] = source[x] * inside
+            incoming, source, inside = ring[ahead % span], min(ahead, height - 1), ahead < height
+            for i in range(images):
+                for x in range(width):
+                    incoming[np.uintp(i * pitch + reach + x)] = batch[first + i, source, x] * inside
             if y < 0:
                 continue
             centre = ring[y % span, reach:]
@@ -41,21 +46,20 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
                 upper, lower = ring[top % span, left:], ring[(top + 1) % span, left:]
                 down, right = (y + dy[p]) - top, weights[p]
                 if down == 0 and right[0] == 0:
-                    for x in range(width):
+                    for x in range(length):
                         codes[x] |= bit if upper[x] >= centre[x] else np.uint32(0)
                     continue
-                for x in range(width):
+                for x in range(length):
                     above = (1 - right[x]) * upper[x] + right[x] * upper[x + 1]
                     below = (1 - right[x]) * lower[x] + right[x] * lower[x + 1]
                     codes[x] |= bit if (1 - down) * above + down * below >= centre[x] else np.uint32(0)
-            labels = out[i, y]
-            if len(table):
+            pairs = np.uint32((1 << (points - 1)) - 1)
+            for x in range(0 if len(table) else length):
+                codes[x] = _ones(codes[x]) if _ones((codes[x] ^ (codes[x] >> 1)) & pairs) <= 2 else points + 1
+            for i in range(images):
                 for x in range(width):
-                    labels[x] = table[codes[x]]
-            else:
-                pairs = np.uint32((1 << (points - 1)) - 1)
-                for x in range(width):
-                    labels[x] = _ones(codes[x]) if _ones((codes[x] ^ (codes[x] >> 1)) & pairs) <= 2 else points + 1
+                    code = codes[np.uintp(i * pitch + x)]
+                    out[first + i, y, x] = table[code] if len(table) else code
 
 
 @kernel

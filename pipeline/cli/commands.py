@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` loads no scientific library."""
 
+import gc
 import io
 import signal
 import sys
@@ -318,4 +319,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # unwind, and remove half-written files
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    app(prog_name="visword")
+    # Imports make hundreds of thousands of objects that live to the end. Sweeping them takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="visword")
+    finally:
+        gc.freeze()

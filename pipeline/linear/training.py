@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from . import optimizers
 from .coordinates import Coordinates
 from .objective import Objective
 from .rows import Rows
-from .steps import Spectrum, Steps
+from .steps import SAMPLE, Spectrum, Steps
 from .validation import HeldOut, choose_alpha
 
 FEWEST_EPOCHS, FEWEST_STEPS = 8, 320
@@ -82,10 +83,17 @@ class Training:
             sample_weight=weights[used] / weights[used].mean(),
             n_classes=len(self.classes),
         )
-        if model.learning_rate == "auto":
-            plain = model.optimizer != "momentum" or model.max_norm is not None
-            kind = "single" if plain else "columns" if l1_ratio or model.dropout else "directions"
-            self.spectrum = Spectrum(self.objective.rows, self.coordinates.variances, kind, self._rng(0))
+
+    def _spectrum(self, rows: Rows) -> Spectrum:
+        model = self.model
+        plain = model.optimizer != "momentum" or model.max_norm is not None
+        kind = "single" if plain else "columns" if self.objective.l1_ratio or model.dropout else "directions"
+        return Spectrum(rows, self.coordinates.variances, kind, self._rng(0))
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """That of all the rows."""
+        return self._spectrum(self.objective.rows)
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(purpose,)))
@@ -154,10 +162,15 @@ class Training:
         size = min(size, n) if model.optimizer in ("momentum", "sgd") else n
         epochs = model.max_iter
         if epochs == "auto":
+            least = FEWEST_EPOCHS * (1.5 if objective.rows.width < 1000 else 1)  # few columns: cheap, and noisier
             slower = 1 if objective.smooth and not objective.dropout else 3  # without the preconditioner
-            epochs = int(np.ceil(slower * max(effort * FEWEST_EPOCHS, FEWEST_STEPS / np.ceil(n / size))))
+            epochs = int(np.ceil(slower * max(effort * least, FEWEST_STEPS / np.ceil(n / size))))
         if model.learning_rate == "auto":
-            step = self.spectrum.steps(objective, caution * self.curvature, size, model.optimizer == "momentum")
+            # A small fold needs its own: long steps along directions that only its held-out rows have would fill
+            # the weights with noise there, and a weak penalty would never clear it.
+            own = n < len(self.objective) <= 4 * SAMPLE
+            spectrum = self._spectrum(objective.rows) if own else self.spectrum
+            step = spectrum.steps(objective, caution * self.curvature, size, model.optimizer == "momentum")
         else:
             step = Steps(float(model.learning_rate))
         if model.optimizer == "random":
