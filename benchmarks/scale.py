@@ -23,7 +23,7 @@ def train(scratch: Path, data: Path, *flags: object) -> Usage:
 
 def report(name: str, usage: Usage, base: Usage | None = None) -> None:
     ratio = f" ({usage.seconds / base.seconds:.2f}x)" if base else ""
-    accuracy = f"{json.loads(usage.output)['accuracy']:.1%}"
+    accuracy = f"{json.loads(usage.output)['accuracy']:.1%}" if usage.output.startswith("{") else ""
     row(name, duration(usage.seconds) + ratio, f"{usage.anonymous:.2f} GB", f"{usage.resident:.2f} GB", accuracy)
 
 
@@ -103,12 +103,16 @@ def cluster(scratch: Path, workers: int) -> Iterator[str]:
 def photographs(scratch: Path) -> None:
     write_photographs(scratch / "photos", 2000)
     report("2,000 photographs of 12 megapixels, `default`", train(scratch, scratch / "photos"))
-    base = None
+    trained = extracted = None
     for workers in 1, 2:
         with cluster(scratch, workers) as address:
-            usage = train(scratch, scratch / "photos", "--no-cache", "--scheduler", address)
-        report(f"The same on a cluster of {workers}, with one thread each", usage, base)
-        base = base or usage
+            flags = "--no-cache", "--scheduler", address
+            training = train(scratch, scratch / "photos", *flags)
+            command = "extract", scratch / "photos", "--model", scratch / "model", "-o", scratch / "features.npz"
+            extracting = measure([*VISWORD, *command, *flags])
+        report(f"The same on {workers} Dask workers of one thread", training, trained)
+        report(f"`extract --model` of them on {workers}", extracting, extracted)
+        trained, extracted = trained or training, extracted or extracting
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .read import read_image
     from .sources import load
 
+OPTIONS = ("group_regex", "group_column", "file_column", "label_column")  # those of `load`
+
 __getattr__, __all__ = exports(
     __name__,
     {

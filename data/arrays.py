@@ -58,12 +58,13 @@ def as_picture(pixels: np.ndarray) -> np.ndarray:
         return pixels
     colour, alpha = pixels[..., :-1], pixels[..., -1:]
     white = np.float32(255 if pixels.dtype == np.uint8 else white_level(float(pixels.max())))
-    if alpha.min() == white:
+    opaque = np.float32(1) if pixels.dtype == np.float32 and alpha.max() <= 1 else white
+    if alpha.min() == opaque:
         return colour
     blended = np.empty(colour.shape, pixels.dtype)
     for row in range(0, len(pixels), 256):  # in bands, so that a large image is never all in floats
         band = np.s_[row : row + 256]
-        over_white = np.maximum(white + (colour[band] - white) * (alpha[band] / white), 0)
+        over_white = np.maximum(white + (colour[band] - white) * (alpha[band] / opaque), 0)
         blended[band] = over_white if pixels.dtype == np.float32 else np.rint(over_white)
     return blended
 
@@ -115,3 +116,8 @@ def as_batch(images: Any) -> np.ndarray:
             )
         batch = np.rint(batch * np.float32(255 / white)).astype(np.uint8)
     return np.ascontiguousarray(batch[..., None] if batch.ndim == 3 else batch)
+
+
+def writable(pixels: np.ndarray) -> np.ndarray:
+    """A copy of a read-only array, for which numba would compile every kernel a second time."""
+    return pixels if pixels.flags.writeable else pixels.copy()

@@ -26,6 +26,10 @@ class Dataset:
     labels: np.ndarray
     groups: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", np.asarray(self.labels))
+        object.__setattr__(self, "groups", None if self.groups is None else np.asarray(self.groups))
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -34,5 +38,6 @@ class Dataset:
 
     def subset(self, index: np.ndarray) -> "Dataset":
         """The images at some positions."""
-        groups = None if self.groups is None else np.asarray(self.groups)[index]
-        return Dataset(pick(self.images, index), np.asarray(self.labels)[index], groups)
+        return Dataset(
+            pick(self.images, index), self.labels[index], None if self.groups is None else self.groups[index]
+        )

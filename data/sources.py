@@ -71,13 +71,13 @@ def load(data: Any, split: str | None = None, **options: str | None) -> Dataset:
     return splits[key]
 
 
-def input_files(data: str, splits: Splits) -> Iterator[Any]:
+def input_files(data: Any, splits: Splits) -> Iterator[Any]:
     """The files that DATA is read from."""
     yield data
     for part in splits.values():
-        if is_path(part.images[0]):
+        if not isinstance(part.images, np.ndarray) or part.images.ndim == 1:
             yield from part.images
-        elif os.path.exists(data):  # standard sets keep many images in a few files
+        elif is_path(data) and os.path.exists(data):  # standard sets keep many images in a few files
             folder = Path(data) if os.path.isdir(data) else Path(data).parent
             yield from (file for pattern in ("*.bin", "*/*.bin", "*-ubyte*") for file in folder.glob(pattern))
 

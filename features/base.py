@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..data.arrays import as_batch
+from ..data.arrays import as_batch, writable
 from ..data.errors import DataError
 from ..data.rules import JOBS, Rule, enforce
 from ..data.threads import share_out, spans
@@ -42,7 +42,7 @@ class Extractor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
         self.check_state(batch.shape[1:])
         out = np.empty((len(batch), self.n_features(batch.shape[1:])), np.float32)
         chunks = spans(len(batch), self.chunk_rows(batch.shape[1:]))
-        share_out(lambda rows: self.encode(batch[rows], out[rows]), chunks, self.n_jobs)
+        share_out(lambda rows: self.encode(writable(batch[rows]), out[rows]), chunks, self.n_jobs)
         return out
 
     def vectors(self, batch: np.ndarray) -> np.ndarray:

@@ -61,13 +61,20 @@ def _files(path: Path) -> list[tuple[Path, os.stat_result]]:
     return sorted(found, key=lambda item: (item[1].st_mtime_ns, item[0].suffix != ""))
 
 
+def _is_live(process: int, since: float) -> bool:
+    """Whether the process that took a lease still runs. A later one may have the same number."""
+    with suppress(psutil.Error):
+        return psutil.Process(process).create_time() <= since + 2
+    return False
+
+
 def trim(path: Path, size: int) -> None:
     """Delete what killed runs left, and the least recently used entries beyond `size`, but nothing of a live run."""
     files = _files(path)
     total = sum(status.st_size for _, status in files)
     for file, status in files:
         match = OURS.fullmatch(file.name)
-        if match and match[1] and psutil.pid_exists(int(match[1])):
+        if match and match[1] and _is_live(int(match[1]), status.st_mtime):
             return
         if total > size or file.suffix != SUFFIX:
             with suppress(OSError):

@@ -9,6 +9,7 @@ from joblib.parallel import get_active_backend
 
 from ..data.errors import DataError
 from ..data.threads import WINDOW, abandonable, windows
+from ..features.cache import code_version
 
 PATIENCE = 5  # seconds to wait for the scheduler, and for a first worker
 
@@ -49,6 +50,9 @@ def on_cluster(client: Any, function: Callable[[Any, Any], Any], shared: Any, ta
         raise DataError(
             f"The scheduler at {address} has no workers. Start some with `dask worker {address}`."
         ) from None
+    for worker, version in client.run(code_version, on_error="return").items():
+        if version != code_version():
+            raise DataError(f"The worker at {worker} has other versions of visword or its libraries. Install the same.")
     with parallel_config(backend="dask", client=client, scatter=[shared]):
         parallel = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator")
     for window in windows(tasks, WINDOW * sum(client.nthreads().values())):

@@ -6,9 +6,11 @@ from typing import Any
 
 from sklearn.base import clone
 
+from ..data import OPTIONS
 from ..data.errors import DataError
+from ..data.files import check_outputs
 from ..data.progress import log
-from ..data.sources import load_splits
+from ..data.sources import input_files, load_splits
 from . import fitting
 from .classifier import ImageClassifier
 from .evaluation import Outcome, predict_rows, unseen
@@ -44,9 +46,7 @@ def compare(
             yield row | {"n_features": len(model.features_.mean_), "seconds": shared + own}, model, outcome
 
 
-def benchmark(
-    data: Any, *, holdout: float = HOLDOUT, report: Any = None, load_options: Any = None, **parameters: Any
-) -> dict[str, Any]:
+def benchmark(data: Any, *, holdout: float = HOLDOUT, report: Any = None, **parameters: Any) -> dict[str, Any]:
     """Raw pixels, each feature alone, and all together, each with SVM and softmax, on one split of DATA.
 
     Returns what `visword benchmark --json` prints: `{"rows": [{features, classifier, accuracy, n_features, seconds}]}`.
@@ -55,10 +55,11 @@ def benchmark(
     Parameters
     ----------
     data, holdout, report : as in `train`.
-    load_options : a dict of `load`'s options.
-    parameters : those of `ImageClassifier`, such as `preset`.
+    parameters : those of `ImageClassifier`, such as `preset`, and the options of `load`.
     """
-    template, splits, rows = ImageClassifier(**parameters), load_splits(data, **load_options or {}), []
+    splits = load_splits(data, **{name: parameters.pop(name, None) for name in OPTIONS})
+    template, rows = ImageClassifier(**parameters), []
+    check_outputs([report], input_files(data, splits))
     with template.run() as run:
         train, test, facts = read_sides(template, run, splits, holdout)
         if not len(test.labels):

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..data.dataset import WHOLE, Dataset
 from ..data.errors import DataError, listing
+from ..data.files import check_outputs
 from ..data.inputs import as_images
 from ..data.progress import log
-from ..data.sources import Splits, load, load_splits
+from ..data.sources import Splits, input_files, load, load_splits
 from .classifier import ImageClassifier
 from .explanation import class_number
 from .fitting import Labelled, check_lengths
@@ -129,11 +130,12 @@ def evaluate(
     if not 0 < recall <= 1:
         raise ValueError(f"recall={recall!r} will not do. It must be above 0 and at most 1, such as 0.95.")
     splits = load_splits(data, **options)
+    check_outputs([report], input_files(data, splits))
     part: Dataset = load(splits, split or scoring_split(splits))
     images = as_images(part.images)
     check_lengths(images, part.labels, part.groups)
     with model.run() as run:
-        scored = Labelled(Pictures.read(run, images, model.preparation_), np.asarray(part.labels), part.groups)
+        scored = Labelled(Pictures.read(run, images, model.preparation_), part.labels, part.groups)
         counts: dict[str, int] = {}
         if part is not (training := splits.get("train")) and training and not include_seen:
             scored, counts = without_groups(scored, training.groups)

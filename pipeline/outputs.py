@@ -11,10 +11,10 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.errors import DataError
-from ..data.files import PathLike, replacing
+from ..data.files import PathLike, check_outputs, replacing
 from ..data.folders import find_images
 from ..data.inputs import as_images, is_path
-from ..data.sources import Splits
+from ..data.sources import Splits, input_files
 from . import fitting
 from .classifier import ImageClassifier
 from .linear.rows import Rows
@@ -78,6 +78,7 @@ def write_features(model: ImageClassifier, splits: Splits, path: PathLike) -> tu
 
     If the model is not fitted, its features are fitted here, on the training split if there is one.
     """
+    check_outputs([path], input_files(None, splits))
     with model.run() as run:
         if hasattr(model, "features_"):
             stack, preparation, darkest = model.features_, model.preparation_, model.darkest_

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ..data.arrays import writable
 from ..data.errors import DataError
 from ..data.inputs import FACTS, Images, is_path, name_of, pick, pixel_count, source_digest
 from ..data.prepare import Preparation, Prepared
@@ -77,7 +78,7 @@ def halves(stack: FeatureStack, batch: np.ndarray) -> np.ndarray:
     out = np.empty((len(batch), len(stack.mean_)), np.uint16)
     for rows in spans(len(batch), stack.chunk_rows(batch.shape[1:])):
         vectors = np.empty(out[rows].shape, np.float32)
-        stack.encode(batch[rows], vectors)
+        stack.encode(writable(batch[rows]), vectors)
         narrow(vectors.reshape(-1), out[rows].reshape(-1))
     return out.view(np.float16)
 

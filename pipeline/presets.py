@@ -36,7 +36,7 @@ NEAR, WIDE = {"n_components": 64, "grid": 1}, {"n_components": 48, "patch_size":
 PRESETS = {
     "fast": Preset(BLOCKS[1:5], 64, 500, ({"n_first_words": 64, "grid": 1},), 512, 4_000, 40e6, 2e11),
     "default": Preset(BLOCKS[1:], 128, 800, ({"n_first_words": 64, "grid": 1},), 2048, 16_000, 250e6, 2e12),
-    "best": Preset(BLOCKS[1:], 128, 2000, (NEAR, WIDE), 8192, 80_000, 3000e6, 2e13),
+    "best": Preset(BLOCKS[1:], 128, 2000, (NEAR, WIDE), 8192, 80_000, 3000e6, 8e12),
 }
 
 
@@ -70,6 +70,7 @@ def size_codebooks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: 
     stack = clone(stack)
     bags = [block for block in stack.extractors if isinstance(block, Bag) and block.n_words == "auto"]
     work, columns = max(preset.work, preset.total_work / n_images) / len(stack.views), float(preset.columns)
+    columns *= np.clip((n_images / 60_000) ** 0.15, 1, 1.5)  # a very large set can fit more weights
     for done, bag in enumerate(sorted(bags, key=lambda bag: bag.work(shape))):  # what a cheap one leaves goes on
         width, sharers = bag.n_features(shape) / bag.size, len(bags) - done
         words = min(preset.most_words, columns / sharers / width, work / sharers / bag.work(shape))

@@ -7,9 +7,10 @@ from sklearn.base import clone
 
 from ..data.dataset import Dataset
 from ..data.errors import DataError, listing
+from ..data.files import check_outputs
 from ..data.inputs import as_images
 from ..data.progress import log
-from ..data.sources import Splits, load_splits
+from ..data.sources import Splits, input_files, load_splits
 from ..data.split import fold_numbers, held_out
 from . import fitting
 from .classifier import ImageClassifier
@@ -113,6 +114,7 @@ def train(
     if cv is not None and cv < 2:
         raise ValueError(f"cv={cv!r} will not do. Cross-validation needs at least 2 folds.")
     splits = load_splits(data, **options)
+    check_outputs([output, report], input_files(data, splits))
     with model.run() as run:
         training, test, result = read_sides(model, run, splits, 0 if cv else holdout)
         if cv:

@@ -20,7 +20,14 @@ def test_every_form_of_input_gives_the_same_features(model, tmp_path):
     images = TEST[0]
     paths, expected = write_folder(tmp_path, *TEST), model.transform(images)
     opaque = np.concatenate([images, np.full_like(images[..., :1], 255)], axis=3)
-    forms = [paths, np.array(list(map(str, paths))), map(Image.open, paths), list(images), opaque]
+    forms = [
+        paths,
+        np.array(list(map(str, paths))),
+        map(Image.open, paths),
+        list(images),
+        opaque,
+        opaque / [1, 1, 1, 255],
+    ]
     for form in *forms, images / 255, images.astype(np.float32), images.astype(int), images * np.uint16(257):
         np.testing.assert_array_equal(model.transform(form), expected)
     np.testing.assert_array_equal(model.transform(images[7:8]), expected[7:8])

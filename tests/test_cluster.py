@@ -82,6 +82,13 @@ def test_a_worker_that_cannot_see_the_files(cluster, photos, monkeypatch):
     assert "A worker cannot see" in cli("train", "/proc/self/cwd/train", "-o", "m", *flags, status=1).stderr
 
 
+def test_a_worker_with_other_code_is_refused(cluster, photos, tmp_path):
+    client, _ = cluster
+    client.run(exec, "import visword.features.cache as cache; cache.code_version = lambda: b'old'", {})
+    flags = ["-o", tmp_path / "m", "--scheduler", client.scheduler.address]
+    assert "other versions" in cli("train", photos, *flags, status=1).stderr
+
+
 def test_a_scheduler_that_is_not_there(photos, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ... import __version__
+from ...data import OPTIONS
 from . import options as o
 from . import printing
 from .terminal import printable, reporting
@@ -26,7 +27,6 @@ app = typer.Typer(
 cache = typer.Typer(help="Look at the feature cache, or empty it.", no_args_is_help=True)
 app.add_typer(cache, name="cache")
 
-TABLE_OPTIONS = ("group_regex", "group_column", "file_column", "label_column")
 # The options that are parameters of ImageClassifier, and their names there.
 RESOURCES = {"jobs": "n_jobs", "memory": "memory", "skip_unreadable": "skip_unreadable"}
 SETTINGS = {"seed": "random_state", "words": "n_words"} | {
@@ -55,8 +55,9 @@ def _job(given: dict[str, Any]) -> Iterator[Any]:
 
         outputs = [given.get("output"), given.get("report")]
         check_outputs(outputs, [given.get("model")])
-        splits = load_splits(given["data"], **{name: given[name] for name in TABLE_OPTIONS})
-        check_outputs(outputs, input_files(given["data"], splits))
+        splits = load_splits(given["data"], **{name: given[name] for name in OPTIONS})
+        packed = {name: part for name, part in splits.items() if not isinstance(part.images, list)}
+        check_outputs(outputs, input_files(given["data"], packed))  # the library checks the image files
         with connected(given.get("scheduler")):
             yield splits
 

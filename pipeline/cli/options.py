@@ -35,7 +35,7 @@ def _weights(value: str | None) -> dict[str, float] | None:
         weights = {name.strip(): float(weight) for name, weight in pairs}
     except ValueError:
         weights = {"": 0}
-    if not all(name in BLOCKS and 0 < weight < float("inf") for name, weight in weights.items()):
+    if not all(name.rstrip("2") in BLOCKS and 0 < weight < float("inf") for name, weight in weights.items()):
         raise typer.BadParameter("Give blocks and positive numbers, such as color=0.5,words=1.")
     return weights or None
 

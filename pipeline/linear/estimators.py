@@ -33,7 +33,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         "gd" (full-batch gradient descent) or "random" (random search).
     learning_rate : "auto" sets the step from the data. A number is used as it is, with no preconditioning.
     batch_size : rows in a step.
-    max_iter : epochs. "auto" is 8, or more on small or narrow matrices. Raise it to get nearer the exact minimum.
+    max_iter : epochs. "auto" is about 8: more on small or narrow matrices, fewer on very long ones.
+        Raise it to get nearer the exact minimum.
     class_weight : None, "balanced", or {class: weight}.
     random_state : the seed of the shuffles and of the validation split.
 

@@ -163,6 +163,7 @@ class Training:
         epochs = model.max_iter
         if epochs == "auto":
             least = FEWEST_EPOCHS * (1.5 if objective.rows.width < 1000 else 1)  # few columns: cheap, and noisier
+            least *= np.clip(np.sqrt(100_000 / n), 0.5, 1)  # many rows: many steps in each epoch
             slower = 1 if objective.smooth and not objective.dropout else 3  # without the preconditioner
             epochs = int(np.ceil(slower * max(effort * least, FEWEST_STEPS / np.ceil(n / size))))
         if model.learning_rate == "auto":

@@ -84,7 +84,7 @@ def _portraits(model: ImageClassifier, raw: Any) -> list[Section]:
 def _training_pictures(model: ImageClassifier, outcome: Outcome | None, train: Any) -> Labelled | None:
     if isinstance(train, Dataset) and outcome:
         pictures = Pictures.read(outcome.data.pictures.run, as_images(train.images), model.preparation_)
-        train = Labelled(pictures, np.asarray(train.labels), train.groups)
+        train = Labelled(pictures, train.labels, train.groups)
     if train is None:
         return None
     train = train._replace(pictures=train.pictures.under(model.preparation_))
