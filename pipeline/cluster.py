@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import uuid4
 
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
@@ -37,8 +38,8 @@ def connected(address: str | None) -> Iterator[None]:
         yield
 
 
-def _unboxed(function: Callable[[Any, Any], Any], shared: Any, box: tuple[Any]) -> Any:
-    return function(shared, box[0])
+def _unboxed(function: Callable[[Any, Any], Any], shared: tuple[Any, str], box: tuple[Any]) -> Any:
+    return function(shared[0], box[0])
 
 
 def on_cluster(client: Any, function: Callable[[Any, Any], Any], shared: Any, tasks: Iterable[Any]) -> Iterator[Any]:
@@ -53,6 +54,7 @@ def on_cluster(client: Any, function: Callable[[Any, Any], Any], shared: Any, ta
     for worker, version in client.run(code_version, on_error="return").items():
         if version != code_version():
             raise DataError(f"The worker at {worker} has other versions of visword or its libraries. Install the same.")
+    shared = shared, uuid4().hex  # Dask names data by content, and may still be dropping an equal copy sent earlier
     with parallel_config(backend="dask", client=client, scatter=[shared]):
         parallel = Parallel(n_jobs=-1, batch_size=1, pre_dispatch="all", return_as="generator")
     for window in windows(tasks, WINDOW * sum(client.nthreads().values())):

@@ -82,5 +82,7 @@ class Judge:
         counts = np.maximum(np.bincount(self.labels), 1)
         losses = challenger.errors - holder.errors
         mean = np.bincount(self.labels, losses) / counts
-        error = np.sqrt(np.bincount(self.labels, (losses - mean[self.labels]) ** 2)) / counts
+        squares = np.bincount(self.labels, (losses - mean[self.labels]) ** 2)
+        pooled = squares.sum() / max((counts - 1).sum(), 1)  # a few rows can agree by chance
+        error = np.sqrt(np.maximum(squares / counts, pooled) / counts)
         return bool(np.any(mean > np.maximum(0.12, 3 * error)))
