@@ -1,6 +1,7 @@
 """`Softmax` and `LinearSVM` beside scikit-learn, on one thread, on two matrices of CIFAR-10 features."""
 
 import multiprocessing
+import os
 import sys
 import time
 from typing import Any
@@ -15,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from visword import LinearSVM, Softmax
 from visword.features import HOG, BagOfVisualWords, ColorHistogram, FeatureStack
 
-CAP = 600  # seconds for a peer
+CAP = float(os.environ.get("PEER_SECONDS", 600))
 
 
 def fit_and_score(model: Any, data: tuple[np.ndarray, ...]) -> tuple[float, float]:
@@ -76,7 +77,7 @@ if __name__ == "__main__":
             lambda batch: np.hstack([HOG().transform(batch), ColorHistogram("hue").transform(batch)]),
             50_000,
         ),
-        "Words": (words.transform, 15_000),
+        "Words": (words.transform, 12_000),
     }
     with threadpool_limits(1):
         for title, (extract, n) in features.items():

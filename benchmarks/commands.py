@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,8 @@ from visword.features import HOG, ColorHistogram, FeatureStack
 from visword.pipeline.outputs import write_features
 from visword.pipeline.pictures import Pictures
 from visword.pipeline.report.figures import save_explanation
+
+FAST = "--preset", "fast"
 
 
 def reading(small: Path, large: Path) -> None:
@@ -100,7 +102,7 @@ def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
     """The time of each command, through the API and through the command line."""
     loaded = partial(ImageClassifier.load, model)
     jobs: dict[str, tuple[Callable[[], Any], list[Any]]] = {
-        "train": (lambda: visword.train(ImageClassifier(), folder, output=model), [folder, "-o", model]),
+        "train": (lambda: visword.train(ImageClassifier("fast"), folder, output=model), [folder, "-o", model, *FAST]),
         "predict": (lambda: loaded().predict(load(folder).images), [model, folder, "-o", out]),
         "evaluate": (lambda: visword.evaluate(loaded(), folder, include_seen=True), [model, folder, "--include-seen"]),
         "extract": (lambda: write_features(loaded(), load_splits(folder), out), [folder, "--model", model, "-o", out]),
@@ -112,7 +114,7 @@ def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
     if n < 100:
         jobs["explain"] = lambda: save_explanation(loaded().explain(first), why), [model, first, "-o", why]
     if n == 100:
-        jobs["benchmark"] = lambda: visword.benchmark(folder), [folder]
+        jobs["benchmark"] = lambda: visword.benchmark(folder, preset="fast"), [folder, *FAST]
     return {
         command: f"{once(function)} / {once(partial(measure, [*VISWORD, command, *arguments]))}"
         for command, (function, arguments) in jobs.items()
@@ -120,15 +122,15 @@ def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
 
 
 def commands(scratch: Path, folders: dict[str, Path]) -> None:
-    heading("Commands, with the default preset and an empty cache: API / command line", "Command", *folders)
+    heading("Commands, with the `fast` preset and an empty cache: API / command line", "Command", *folders)
     columns = [both_ways(folder, scratch / "model", scratch / "out") for folder in folders.values()]
     for command in dict.fromkeys(command for column in columns for command in column):
         row(f"`{command}`", *(column.get(command, "") for column in columns))
 
 
-def from_the_cache(scratch: Path, folder: Path) -> None:
-    heading("`train` on CIFAR-10's 50,000 files", "Run", "Reading and extracting", "In all", "Peak memory", "Model")
-    stages: Counter[str] = Counter()
+def staged_training(folder: str, output: str) -> dict[str, Any]:
+    """Train, and say how long it took to get the features. Run in a process of its own, for its memory."""
+    stages: dict[str, float] = defaultdict(float)
 
     def timed(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
         start = time.perf_counter()
@@ -136,24 +138,28 @@ def from_the_cache(scratch: Path, folder: Path) -> None:
         stages[description] += time.perf_counter() - start
 
     tracker.set(timed)
-    results = []
-    for cache in "api", "command":
-        os.environ["VISWORD_CACHE"] = str(scratch / cache)
-        for run in "first", "again":
-            stages.clear()
-            if cache == "api":
-                visword.train(ImageClassifier(), folder, holdout=0)
-                results.append(stages.total() - stages["Training"] - stages["Validating"])
-                continue
-            usage = measure([*VISWORD, "train", folder, "-o", scratch / run, "--holdout", 0, "--json"])
-            same = (scratch / run).read_bytes() == (scratch / "first").read_bytes()
-            made = json.loads(usage.output)["shards"]["made"]
-            verdict = "" if run == "first" else f"{'the same bytes' if same else 'DIFFERENT'}; {made} shards made"
-            row(run, duration(results.pop(0)), duration(usage.seconds), f"{usage.resident:.2f} GB", verdict)
-    tracker.set(None)
+    made = visword.train(ImageClassifier(), folder, holdout=0, output=output)["shards"]["made"]
+    return {"features": sum(stages.values()) - stages["Training"] - stages["Validating"], "made": made}
 
 
-if __name__ == "__main__":
+def from_the_cache(scratch: Path, folder: Path) -> None:
+    title = "Training `default` on CIFAR-10's 50,000 files"
+    heading(title, "Run", "Reading and extracting", "In all", "Peak memory", "Shards made", "Model")
+    for run in "first", "again":
+        usage = measure([sys.executable, __file__, folder, scratch / run], VISWORD_CACHE=scratch / "kept")
+        found, same = json.loads(usage.output), (scratch / run).read_bytes() == (scratch / "first").read_bytes()
+        verdict = "" if run == "first" else "the same bytes" if same else "DIFFERENT"
+        row(
+            run,
+            duration(found["features"]),
+            duration(usage.seconds),
+            f"{usage.resident:.2f} GB",
+            found["made"],
+            verdict,
+        )
+
+
+def main() -> None:
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
@@ -167,6 +173,12 @@ if __name__ == "__main__":
         write_photographs(scratch / "large", 40)
         reading(scratch / "50000", scratch / "large")
         one_image(scratch, scratch / "1")
-        if "quick" not in sys.argv:
-            commands(scratch, folders)
-            from_the_cache(scratch, scratch / "50000")
+        commands(scratch, folders)
+        from_the_cache(scratch, scratch / "50000")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(json.dumps(staged_training(*sys.argv[1:])))
+    else:
+        main()

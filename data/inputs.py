@@ -24,7 +24,7 @@ FACTS = np.dtype(
         ("colour", bool),  # false also for an RGB file whose channels are equal
         ("bits", np.int8),  # 8, 16, or 32 for floats; 0 if the image cannot be read
         ("peak", np.float32),  # of deep images, apart from lone hot pixels
-        ("grain", np.float32),  # near 1 for pure noise, and 0.25 for a smooth picture
+        ("grain", np.float32),  # near 1 for pure noise, and well below for a picture
         ("picture", np.uint64),  # a digest of the pixels, whatever file held them
     ]
 )
@@ -87,14 +87,15 @@ def facts_of(pixels: np.ndarray, height: int, width: int) -> tuple[Any, ...]:
 
 
 def _grain(pixels: np.ndarray) -> float:
-    """How much averaging 4x4 pixels lessens their spread, over the factor of 4 that pure noise gives."""
-    rows, columns = (min(length // 4, 64) for length in pixels.shape[:2])
-    if min(rows, columns) < 4:
+    """How much averaging squares of pixels lessens their spread, over how much it would in pure noise."""
+    side = min(min(pixels.shape[:2]) // 8, 16)
+    if side < 2:
         return 0.0
-    corner = pixels[: 4 * rows, : 4 * columns]
+    rows, columns = (min(length // side, 16) for length in pixels.shape[:2])
+    corner = pixels[: side * rows, : side * columns]
     means = cv2.resize(corner, (columns, rows), interpolation=cv2.INTER_AREA)
     fine, coarse = (math.hypot(*cv2.meanStdDev(values)[1].flat) for values in (corner, means))
-    return fine / (4 * coarse) if coarse > fine / 16 else 0.0
+    return fine / (side * coarse) if fine < 2 * side * coarse else 0.0  # far above 1 is a regular pattern
 
 
 def _open(item: Any) -> bytes | np.ndarray | DataError:

@@ -50,16 +50,12 @@ class _Probe:
     """Cheap versions of a stack's blocks on the sample, and the Gram matrix of any setting of them."""
 
     def __init__(self, stack: FeatureStack, batch: np.ndarray, n_jobs: int) -> None:
-        self.batch, self.blocks = batch, {}
+        self.batch, self.blocks, large = batch, {}, batch[0, ..., 0].size > 80**2
         for name, extractor in zip(stack.names, stack.extractors, strict=True):
             block = with_grid(extractor, 1).set_params(n_jobs=n_jobs)
             if isinstance(block, Bag):
                 block.set_params(n_words=min(block.size, PROBE_WORDS[block.name]))
-            if (
-                block.name == "words"
-                and min(batch.shape[1:3]) * min(block.scales) >= 24
-                and batch[0, ..., 0].size > 80**2
-            ):
+            if block.name == "words" and large and min(batch.shape[1:3]) * min(block.scales) >= 24:
                 block.set_params(stride=max(block.stride, 2))
             self.blocks[name] = block.fit(batch), extractor
         self.grams: dict[tuple[str, str, str], np.ndarray] = {}
@@ -126,12 +122,9 @@ class _Search:
     def symmetry(self) -> None:
         """Try symmetries from few views to many. One that contains a failed one is not worth encoding."""
         weights = self.setting.weights
-        if (
-            "words" in weights and "phrases" in weights
-        ):  # phrases cost the most to encode, and words tell the same story
-            self.setting = self.setting._replace(
-                weights={name: weights[name] for name in weights if "phrases" not in name}
-            )
+        if {"words", "phrases"} <= set(weights):  # phrases cost the most to encode, and words tell the same story
+            lighter = {name: weight for name, weight in weights.items() if "phrases" not in name}
+            self.setting = self.setting._replace(weights=lighter)
             self.verdict = self.trial(self.setting)
         plain, failed = self.verdict, list[set[int]]()
         for symmetry, views in list(SYMMETRIES.items())[1:]:

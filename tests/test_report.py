@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import cli, quick, shapes, write_folder
+from helpers import cli, noise, quick, shapes, write_folder
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
@@ -97,8 +97,14 @@ def test_plots_take_and_return_axes(model, photos):
         ax = axes()
         assert plot(*arguments, ax=ax) is ax and ax.has_data()
         ax.figure.draw_without_rendering()
-    template = report.plot_template(model, "disc").images[0].get_array()
-    assert template[8:16, 8:16].mean() > template[:3].mean()
+
+
+def test_a_template_looks_like_its_class():
+    images = noise(40, 16, 16) // 4
+    images[:20, 2:6, 9:13] += 100
+    model = quick(features="raw").fit(images, ["mark"] * 20 + ["plain"] * 20)
+    mark, plain = (report.plot_template(model, label, axes()).images[0].get_array() for label in model.classes_)
+    assert mark[2:6, 9:13].min() > mark[8:].max() and plain[2:6, 9:13].max() < plain[8:].min()
 
 
 def test_robustness_shows_what_a_turn_does():
