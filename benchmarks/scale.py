@@ -93,7 +93,6 @@ def cluster(scratch: Path, workers: int) -> Iterator[str]:
     try:
         with Client(scheduler_file=str(file), set_as_default=False) as client:
             client.wait_for_workers(workers)
-            client.run(exec, "import visword.pipeline.classifier", {})  # as on a cluster that has been up for a while
             address = client.scheduler.address
         yield address
     finally:
@@ -112,22 +111,9 @@ def photographs(scratch: Path) -> None:
         base = base or usage
 
 
-def extraction(scratch: Path) -> None:
-    """The part that a cluster shares out, without the trainer's own work."""
-    write_photographs(scratch / "photos", 600)
-    train(scratch, scratch / "photos")
-    command = "extract", scratch / "photos", "--model", scratch / "model", "-o", scratch / "features.npz", "--no-cache"
-    base = None
-    for workers in 1, 2:
-        with cluster(scratch, workers) as address:
-            usage = measure([*VISWORD, *command, "--scheduler", address])
-        report(f"`extract --model`, 600 such photographs, Dask workers: {workers}", usage, base)
-        base = base or usage
-
-
 if __name__ == "__main__":
     heading("Large jobs", "Job", "Time", "Anonymous memory", "With mapped shards", "Accuracy")
-    for part in many_files, many_classes, photographs, extraction:
+    for part in many_files, many_classes, photographs:
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as temporary:
                 os.environ["VISWORD_CACHE"] = str(Path(temporary, "cache"))
