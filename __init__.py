@@ -2,25 +2,30 @@
 
 from typing import TYPE_CHECKING
 
-from .data.lazy import exports
+import lazy_loader
+
+from .data.support.version import __version__
 
 if TYPE_CHECKING:
-    from .data.errors import DataError
+    from .data.support.errors import DataError
     from .pipeline.classifier import ImageClassifier
-    from .pipeline.comparison import benchmark
-    from .pipeline.evaluation import evaluate
+    from .pipeline.jobs.benchmark import benchmark
+    from .pipeline.jobs.evaluate import evaluate
+    from .pipeline.jobs.train import train
     from .pipeline.linear.estimators import LinearSVM, Softmax
-    from .pipeline.training import train
 
-__version__ = "0.1.0"
-__getattr__, __all__ = exports(
+_FOLDERS = ["data", "features", "pipeline"]
+__getattr__, __dir__, _names = lazy_loader.attach(
     __name__,
-    {
-        ".data.errors": "DataError",
-        ".pipeline.classifier": "ImageClassifier",
-        ".pipeline.comparison": "benchmark",
-        ".pipeline.evaluation": "evaluate",
-        ".pipeline.linear.estimators": "LinearSVM Softmax",
-        ".pipeline.training": "train",
+    submodules=_FOLDERS,
+    submod_attrs={
+        "data.support.errors": ["DataError"],
+        "pipeline.classifier": ["ImageClassifier"],
+        "pipeline.jobs.benchmark": ["benchmark"],
+        "pipeline.jobs.evaluate": ["evaluate"],
+        "pipeline.jobs.train": ["train"],
+        "pipeline.linear.estimators": ["LinearSVM", "Softmax"],
     },
 )
+# `from visword import *` must not overwrite a user's own `data` or `features`.
+__all__ = [name for name in _names if name not in _FOLDERS]

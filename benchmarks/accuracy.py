@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from visword import ImageClassifier
 from visword.data.inputs import pick
 from visword.data.split import spread_sample
-from visword.pipeline.scores import calibration_error
+from visword.pipeline.scoring.metrics import calibration_error
 
 DOCS = Path(__file__).parent.parent / "docs"
 SEEDS = {"cifar10": 1, "fashion-mnist": 1, "eurosat3k": 3, "kth-tips": 3, "flowers1k": 3}
@@ -51,7 +51,8 @@ def tutorial(train: Any, labels: np.ndarray, test: Any, answers: np.ndarray) -> 
 
 def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
     """In a process of its own, for its memory."""
-    (train, labels), (test, answers) = arrays(name, "train"), arrays(name, "test")
+    train, labels = arrays(name, "train")
+    test, answers = arrays(name, "test")
     few = spread_sample(np.unique(labels, return_inverse=True)[1], 20, np.random.default_rng(0))
     ImageClassifier(n_words=64, cache=False).fit([train[i] for i in few], labels[few]).predict(
         test[:2]
@@ -66,7 +67,8 @@ def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
         "ece": calibration_error(right, chances.max(axis=1)),
     }
     if preset == "default" and name in ("eurosat3k", "kth-tips"):
-        rng, sizes = np.random.default_rng(0), [(64, 64, 3), (200, 200, 3), (64, 64), (200, 200), (480, 640, 3)]
+        rng = np.random.default_rng(0)
+        sizes = [(64, 64, 3), (200, 200, 3), (64, 64), (200, 200), (480, 640, 3)]
         others = {
             "own": test,
             "flowers": arrays("flowers1k", "test")[0],
@@ -74,9 +76,10 @@ def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
             "noise": [rng.integers(0, 256, size, np.uint8) for size in sizes * 4],
         }
         result |= {kind: model.unfamiliar(images).mean() for kind, images in others.items()}
-        features, grain = model.transform(test[:128]), np.zeros(128)
+        features = model.transform(test[:128])
+        grain = np.zeros(128)
         with threadpool_limits(1):
-            extra = seconds(lambda: model.familiarity_.distances(features, grain))
+            extra = seconds(lambda: model.model_.familiarity.distances(features, grain))
             result["extra"] = extra / seconds(lambda: model.set_params(n_jobs=1).predict(test[:128]))
     return result
 
@@ -95,9 +98,12 @@ def runs(name: str, preset: str, scratch: Path) -> dict[str, float]:
 
 
 def few_images(name: str, count: int) -> str:
-    (train, labels), (test, answers) = arrays(name, "train"), arrays(name, "test")
+    train, labels = arrays(name, "train")
+    test, answers = arrays(name, "test")
     scored = np.random.default_rng(0).permutation(len(test))[:400]
-    test, answers, accuracies = pick(test, scored), answers[scored], []
+    test = pick(test, scored)
+    answers = answers[scored]
+    accuracies = []
     for seed in range(3):
         classes, numbers = np.unique(labels, return_inverse=True)
         few = spread_sample(numbers, count * len(classes), np.random.default_rng(seed))

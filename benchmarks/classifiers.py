@@ -68,9 +68,11 @@ def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
 
 
 if __name__ == "__main__":
-    (train, labels), (test, answers) = arrays("cifar10", "train"), arrays("cifar10", "test")
+    train, labels = arrays("cifar10", "train")
+    test, answers = arrays("cifar10", "test")
     order = np.random.default_rng(0).permutation(len(train))
-    train, labels = train[order], labels[order]
+    train = train[order]
+    labels = labels[order]
     words = FeatureStack([BagOfVisualWords(256)], n_jobs=-1).fit(train[:2000])
     features = {  # fewer rows of the wide one, so that the peers finish
         "HOG + hue": (

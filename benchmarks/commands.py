@@ -36,11 +36,12 @@ from threadpoolctl import threadpool_limits
 import visword
 from visword import ImageClassifier
 from visword.data import Preparation, check, load
-from visword.data.progress import tracker
-from visword.data.sources import load_splits
+from visword.data.support.progress import tracker
 from visword.features import HOG, ColorHistogram, FeatureStack
-from visword.pipeline.outputs import write_features
-from visword.pipeline.pictures import Pictures
+from visword.pipeline.engine.images import PreparedImages
+from visword.pipeline.engine.resources import Resources
+from visword.pipeline.engine.workspace import Workspace
+from visword.pipeline.jobs.extract import extract
 from visword.pipeline.report.figures import save_explanation
 
 FAST = "--preset", "fast"
@@ -52,8 +53,8 @@ def reading(small: Path, large: Path) -> None:
         paths = load(folder).images
 
         def ours(folder: Path = folder, side: int = side) -> None:
-            with ImageClassifier(n_jobs=2, cache=False).run() as run:
-                Pictures.read(run, load(folder).images, Preparation(side, side, 3))
+            with Workspace(Resources(n_jobs=2), use_cache=False) as workspace:
+                PreparedImages.read(workspace, load(folder).images, Preparation(side, side, 3))
 
         def pillow(paths: list[str] = paths, side: int = side) -> None:
             np.stack([np.asarray(Image.open(path).convert("RGB").resize((side, side))) for path in paths])
@@ -63,14 +64,14 @@ def reading(small: Path, large: Path) -> None:
 
 def one_image(scratch: Path, small: Path) -> None:
     heading("One image", *VERSUS)
-    images, labels = tiles(64, 64, 200), np.arange(200) % 10
+    images = tiles(64, 64, 200)
+    labels = np.arange(200) % 10
     ImageClassifier(features=FeatureStack([ColorHistogram(), HOG()])).fit(images, labels).save(scratch / "light")
-    model, peer = ImageClassifier.load(scratch / "light"), LogisticRegression().fit(tutorial_features(images), labels)
+    model = ImageClassifier.load(scratch / "light")
+    peer = LogisticRegression().fit(tutorial_features(images), labels)
     with threadpool_limits(1):
-        ours, theirs = (
-            seconds(lambda: model.predict([images[0]])),
-            seconds(lambda: peer.predict(tutorial_features(images[:1]))),
-        )
+        ours = seconds(lambda: model.predict([images[0]]))
+        theirs = seconds(lambda: peer.predict(tutorial_features(images[:1])))
     versus("`predict`, 64x64 array, colour + HOG", ours, "scikit-image, OpenCV, scikit-learn", theirs, "4x")
     command = [*VISWORD, "predict", scratch / "sample", load(small).images[0]]
     compiling = {"NUMBA_CACHE_DIR": scratch / "numba"}
@@ -105,10 +106,12 @@ def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
         "train": (lambda: visword.train(ImageClassifier("fast"), folder, output=model), [folder, "-o", model, *FAST]),
         "predict": (lambda: loaded().predict(load(folder).images), [model, folder, "-o", out]),
         "evaluate": (lambda: visword.evaluate(loaded(), folder, include_seen=True), [model, folder, "--include-seen"]),
-        "extract": (lambda: write_features(loaded(), load_splits(folder), out), [folder, "--model", model, "-o", out]),
+        "extract": (lambda: extract(loaded(), folder, out), [folder, "--model", model, "-o", out]),
         "check": (lambda: check(folder), [folder]),
     }
-    n, first, why = len(load(folder)), load(folder).images[0], out.with_suffix(".png")
+    n = len(load(folder))
+    first = load(folder).images[0]
+    why = out.with_suffix(".png")
     if n == 1:
         del jobs["train"]
     if n < 100:
@@ -147,7 +150,8 @@ def from_the_cache(scratch: Path, folder: Path) -> None:
     heading(title, "Run", "Reading and extracting", "In all", "Peak memory", "Shards made", "Model")
     for run in "first", "again":
         usage = measure([sys.executable, __file__, folder, scratch / run], VISWORD_CACHE=scratch / "kept")
-        found, same = json.loads(usage.output), (scratch / run).read_bytes() == (scratch / "first").read_bytes()
+        found = json.loads(usage.output)
+        same = (scratch / run).read_bytes() == (scratch / "first").read_bytes()
         verdict = "" if run == "first" else "the same bytes" if same else "DIFFERENT"
         row(
             run,

@@ -95,7 +95,8 @@ def write_images(
 
 def write_photographs(folder: Path, count: int) -> list[str]:
     """12-megapixel JPEGs of about 3 MB: enlarged photographs with sensor noise, each cut at its own place."""
-    rng, sheets = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    sheets = {}
     for name in "astronaut", "coffee", "chelsea", "rocket":
         large = cv2.resize(getattr(photographs, name)(), (4400, 3400), interpolation=cv2.INTER_CUBIC)
         sheets[name] = np.clip(large + rng.normal(0, 4, (3400, 4400, 1)), 0, 255).astype(np.uint8)
@@ -126,16 +127,16 @@ class Usage(NamedTuple):
 
 def measure(command: Sequence[object], **environment: object) -> Usage:
     """Run a command, and watch its memory."""
-    start, resident, anonymous = time.perf_counter(), 0, 0
+    start = time.perf_counter()
+    resident = 0
+    anonymous = 0
     variables = os.environ | {name: str(value) for name, value in environment.items()}
     with psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, env=variables, text=True) as process:
         while True:
             with suppress(psutil.Error):
                 memory = process.memory_info()
-                resident, anonymous = (
-                    max(resident, memory.rss),
-                    max(anonymous, memory.rss - getattr(memory, "shared", 0)),
-                )
+                resident = max(resident, memory.rss)
+                anonymous = max(anonymous, memory.rss - getattr(memory, "shared", 0))
             with suppress(subprocess.TimeoutExpired):
                 output = process.communicate(timeout=0.05)[0]
                 break

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from visword.features import HOG, LBP, BagOfVisualWords, ColorHistogram, RawPixels, VisualPhrases
 from visword.features.base import Extractor
-from visword.features.codebook import normalise
+from visword.features.codebooks.learning import normalise
 from visword.features.kernels import cpu
 
 PIXELS = 2**22  # in a batch
@@ -47,7 +47,8 @@ def hogs() -> None:
     heading("HOG", *VERSUS)
     for side in 32, 128, 512, 2048:
         batch = batch_of(side, 1)
-        grey, time = batch[..., 0], ours(HOG(), batch)
+        grey = batch[..., 0]
+        time = ours(HOG(), batch)
         slow = each(partial(hog, cells_per_block=(2, 2)), grey[: len(grey) // 8 + 1])
         versus(f"grey, {side}x{side}", time, "scikit-image", slow, "80x")
         opencv = each(cv2.HOGDescriptor((side, side), (16, 16), (8, 8), (8, 8), 9).compute, grey)
@@ -107,7 +108,8 @@ def histograms() -> None:
 
 def pytorch(batch: np.ndarray, same_codes: bool) -> float:
     """The best of six layouts and batch sizes: for our codes, or for one bare convolution, ReLU and pooling."""
-    pool, weights = torch.nn.functional.avg_pool2d, torch.randn(1024, 3, 6, 6)
+    pool = torch.nn.functional.avg_pool2d
+    weights = torch.randn(1024, 3, 6, 6)
 
     def encode(parts: list[torch.Tensor], weights: torch.Tensor) -> None:
         for part in parts:
@@ -119,7 +121,8 @@ def pytorch(batch: np.ndarray, same_codes: bool) -> float:
                 z -= 0.5
             pool(z.relu_(), 9)
 
-    times, images = [], torch.tensor(batch[:64]).permute(0, 3, 1, 2).float()
+    times = []
+    images = torch.tensor(batch[:64]).permute(0, 3, 1, 2).float()
     for layout in torch.contiguous_format, torch.channels_last:
         for size in 1, 4, 32:
             parts = [part.contiguous(memory_format=layout) for part in images.split(size)]
@@ -165,7 +168,8 @@ def words() -> None:
 
 def sizes() -> None:
     heading("Batch sizes and threads", "Extractor", "1 image", "100", "50,000", "Two threads, 50,000", "12 megapixels")
-    small, large = tiles(32, 32, 50_000), tiles(3000, 4000, 1)
+    small = tiles(32, 32, 50_000)
+    large = tiles(3000, 4000, 1)
     for name, extractor in {
         "raw": RawPixels(),
         "color": ColorHistogram(),

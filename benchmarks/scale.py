@@ -40,8 +40,10 @@ def many_files(scratch: Path) -> None:
         while sum(path.stat().st_size > 3e6 for path in cache.glob("*/*.arrays")) < 49:  # half of the feature shards
             time.sleep(0.02)
         process.kill()
-    kept, again = len(list(cache.glob("*/*.arrays"))), train(scratch, scratch / "cifar", *flags)
-    shards, same = json.loads(again.output)["shards"], (scratch / "model").read_bytes() == model
+    kept = len(list(cache.glob("*/*.arrays")))
+    again = train(scratch, scratch / "cifar", *flags)
+    shards = json.loads(again.output)["shards"]
+    same = (scratch / "model").read_bytes() == model
     counts = f"{shards['reused']} shards reused, {shards['made']} made, {'the same' if same else 'ANOTHER'} model"
     report(f"Killed with {kept} entries cached, and run again: {counts}", again, base)
 
@@ -60,7 +62,8 @@ def many_files(scratch: Path) -> None:
 def many_classes(scratch: Path) -> None:
     """Each class is one of CIFAR-10's, turned and with its channels in another order."""
     images, labels = arrays("cifar10", "train")
-    order, base = np.random.default_rng(0).permutation(len(images)), None
+    order = np.random.default_rng(0).permutation(len(images))
+    base = None
     for count in 10, 50, 200:
         chosen = order[: 100 * count]
         kinds = np.arange(len(chosen)) % (count // 10)

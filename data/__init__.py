@@ -2,26 +2,24 @@
 
 from typing import TYPE_CHECKING
 
-from .lazy import exports
+import lazy_loader
 
 if TYPE_CHECKING:
     from .checks import check
     from .dataset import Dataset
-    from .errors import DataError
     from .prepare import Preparation
     from .read import read_image
-    from .sources import load
+    from .sources.loading import load
+    from .support.errors import DataError
 
-OPTIONS = ("group_regex", "group_column", "file_column", "label_column")  # those of `load`
-
-__getattr__, __all__ = exports(
+__getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    {
-        ".checks": "check",
-        ".dataset": "Dataset",
-        ".errors": "DataError",
-        ".prepare": "Preparation",
-        ".read": "read_image",
-        ".sources": "load",
+    submod_attrs={
+        "checks": ["check"],
+        "dataset": ["Dataset"],
+        "prepare": ["Preparation"],
+        "read": ["read_image"],
+        "sources.loading": ["load"],
+        "support.errors": ["DataError"],
     },
 )

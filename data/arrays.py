@@ -5,7 +5,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .errors import DataError
+from .support.errors import DataError
+
+MOST_CHANNELS = 4  # red, green, blue and alpha
+BLEND_ROWS = 256  # transparency is blended this many rows at a time, so that a large image is never all in floats
+LEAST_COUNTED_PEAK = 64  # deep data that goes above this is taken for a sensor's counts, and below it for fractions
+LEAST_UNIT_PEAK = 1 / 8  # fractions that stay below this would lose 3 of their 8 bits if white were 1
+OVERSHOOT = 1.01  # resampling and rounding leave a few values this far above white
+ROUNDING = 1.001  # arithmetic in floats can leave white this far above 1
 
 
 def check_batch_shape(shape: tuple[int, ...]) -> None:
@@ -24,8 +31,8 @@ def check_batch_shape(shape: tuple[int, ...]) -> None:
 
 
 def _check_channels(shape: tuple[int, ...]) -> None:
-    if len(shape) == 3 and shape[2] > 4:
-        if shape[0] <= 4:
+    if len(shape) == 3 and shape[2] > MOST_CHANNELS:
+        if shape[0] <= MOST_CHANNELS:
             raise DataError(f"An image of shape {shape} has its channels first. Use np.moveaxis(images, -3, -1).")
         raise DataError(f"An image of shape {shape} has {shape[2]} channels. Choose one, or three as RGB.")
 
@@ -47,25 +54,36 @@ def as_picture(pixels: np.ndarray) -> np.ndarray:
     if pixels.ndim not in (2, 3) or not pixels.size:
         raise DataError(f"An array of shape {pixels.shape} is not an image: (height, width[, channels]) is.")
     _check_channels(pixels.shape)
-    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if pixels.dtype == bool:
-        pixels = pixels.astype(np.uint8) * np.uint8(255)
-    elif pixels.dtype != np.uint8:
-        top = peak(pixels)
-        whole = pixels.dtype.kind in "iu" and (255 < top < 2**16 or pixels.dtype.itemsize == 2)
-        pixels = pixels.astype(np.uint16 if whole else np.float32, copy=False)
-    if pixels.shape[2] in (1, 3):
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    pixels = _in_a_usual_type(pixels)
+    return pixels if pixels.shape[2] in (1, 3) else _over_white(pixels)
+
+
+def _in_a_usual_type(pixels: np.ndarray) -> np.ndarray:
+    """The same values as uint8, uint16 or float32."""
+    if pixels.dtype == np.uint8:
         return pixels
-    colour, alpha = pixels[..., :-1], pixels[..., -1:]
+    if pixels.dtype == bool:
+        return pixels.astype(np.uint8) * np.uint8(255)
+    top = peak(pixels)
+    is_16_bit = pixels.dtype.kind in "iu" and (255 < top < 2**16 or pixels.dtype.itemsize == 2)
+    return pixels.astype(np.uint16 if is_16_bit else np.float32, copy=False)
+
+
+def _over_white(pixels: np.ndarray) -> np.ndarray:
+    """Blend a picture whose last channel is alpha with a white ground."""
+    colour = pixels[..., :-1]
+    alpha = pixels[..., -1:]
     white = np.float32(255 if pixels.dtype == np.uint8 else white_level(float(pixels.max())))
     opaque = np.float32(1) if pixels.dtype == np.float32 and alpha.max() <= 1 else white
     if alpha.min() == opaque:
         return colour
     blended = np.empty(colour.shape, pixels.dtype)
-    for row in range(0, len(pixels), 256):  # in bands, so that a large image is never all in floats
-        band = np.s_[row : row + 256]
-        over_white = np.maximum(white + (colour[band] - white) * (alpha[band] / opaque), 0)
-        blended[band] = over_white if pixels.dtype == np.float32 else np.rint(over_white)
+    for row in range(0, len(pixels), BLEND_ROWS):
+        band = np.s_[row : row + BLEND_ROWS]
+        values = np.maximum(white + (colour[band] - white) * (alpha[band] / opaque), 0)
+        blended[band] = values if pixels.dtype == np.float32 else np.rint(values)
     return blended
 
 
@@ -74,9 +92,13 @@ def white_level(top: float) -> float:
 
     Floats that fit neither, such as reflectances up to 0.03 or 7.5, get the next power of two.
     """
-    if top > 64:
-        return float(4 ** np.ceil(np.log2(top + 1) / 2 - 0.005) - 1)
-    return 1.0 if top == 0 or 0.125 < top <= 1.01 else float(2 ** np.ceil(np.log2(top)))
+    if top > LEAST_COUNTED_PEAK:
+        bits = np.log2(top + 1) - 0.01  # a hundredth of a bit too much is overshoot, and not a deeper sensor
+        even_bits = 2 * np.ceil(bits / 2)
+        return float(2**even_bits - 1)
+    if top == 0 or LEAST_UNIT_PEAK < top <= OVERSHOOT:
+        return 1.0
+    return float(2 ** np.ceil(np.log2(top)))
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:
@@ -89,10 +111,12 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resize `(height, width, channels)`, averaging along an axis that shrinks and interpolating otherwise."""
     # In two steps, because OpenCV's averaging aliases when the other axis grows in the same call.
-    shrunk, channels = (min(height, pixels.shape[0]), min(width, pixels.shape[1])), pixels.shape[2]
-    for size, method in (shrunk, cv2.INTER_AREA), ((height, width), cv2.INTER_LINEAR):
-        if pixels.shape[:2] != size:
-            pixels = cv2.resize(pixels, size[::-1], interpolation=method)
+    shrunk = (min(height, pixels.shape[0]), min(width, pixels.shape[1]))
+    channels = pixels.shape[2]
+    if pixels.shape[:2] != shrunk:
+        pixels = cv2.resize(pixels, shrunk[::-1], interpolation=cv2.INTER_AREA)
+    if shrunk != (height, width):
+        pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
     return pixels.reshape(height, width, channels)
 
 
@@ -108,8 +132,9 @@ def as_batch(images: Any) -> np.ndarray:
     if batch.ndim == 4 and batch.shape[3] not in (1, 3):
         raise DataError(f"Extractors take 1 or 3 channels, not {batch.shape[3]}. ImageClassifier handles transparency.")
     if batch.dtype != np.uint8:
-        top, white = peak(batch), 255 if batch.dtype.kind in "iu" else 1
-        if top > white * 1.001:
+        top = peak(batch)
+        white = 255 if batch.dtype.kind in "iu" else 1
+        if top > white * ROUNDING:
             raise DataError(
                 f"Extractors take uint8, or floats in [0, 1], and this {batch.dtype} batch reaches {top:g}. "
                 "Divide by its white level, or use ImageClassifier, which does."

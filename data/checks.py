@@ -2,55 +2,109 @@
 
 from collections import Counter, defaultdict
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .dataset import Dataset
-from .inputs import FACTS, as_images, is_path, load_one, name_of
-from .progress import track
-from .sources import load_splits
-from .threads import in_threads, spans
+from .facts import FACTS, Facts
+from .inputs import as_images, is_path, load_one, name_of
+from .sources.loading import load_splits
+from .support.progress import track
+from .support.threads import in_threads, spans
 
 DEPTHS = {8: "8-bit", 16: "16-bit", 32: "float"}
+CHUNK_IMAGES = 32  # enough that handing out a chunk costs little beside decoding it
 
 
-def _survey(part: Dataset, n_jobs: int | None) -> tuple[np.ndarray, list[str | None]]:
-    images, chunks = as_images(part.images), spans(len(part), 32)
-    results = in_threads(lambda rows: [(one.facts, one.error) for one in map(load_one, images[rows])], chunks, n_jobs)
-    facts, errors = zip(*chain.from_iterable(track(results, "Reading", len(chunks))), strict=True)
-    return np.array(list(facts), FACTS), list(errors)
+class _Image(NamedTuple):
+    """One image, after it has been read."""
+
+    name: str
+    label: str
+    split: str
+    facts: Facts
+    error: str | None
+
+
+def _survey(split: str, part: Dataset, n_jobs: int | None) -> list[_Image]:
+    images = as_images(part.images)
+
+    def read(position: int) -> _Image:
+        loaded = load_one(images[position])
+        name = name_of(images, position)
+        if not is_path(images[position]):
+            name = f"{split} {name}"
+        return _Image(name, str(part.labels[position]), split, loaded.facts, loaded.error)
+
+    chunks = spans(len(part), CHUNK_IMAGES)
+    results = in_threads(lambda rows: list(map(read, range(rows.start, rows.stop))), chunks, n_jobs)
+    return list(chain.from_iterable(track(results, "Reading", len(chunks))))
+
+
+def _duplicates(images: list[_Image]) -> list[list[_Image]]:
+    """The sets of two or more images that are one picture."""
+    by_picture = defaultdict(list)
+    for image in images:
+        by_picture[image.facts.picture].append(image)
+    return [copies for copies in by_picture.values() if len(copies) > 1]
+
+
+def _has_two_labels(copies: list[_Image]) -> bool:
+    return len({image.label for image in copies}) > 1
+
+
+def _leaks(copies: list[_Image]) -> bool:
+    splits = {image.split for image in copies}
+    return "train" in splits and len(splits) > 1
+
+
+def _names(copies: list[_Image]) -> list[str]:
+    return [image.name for image in copies]
 
 
 def check(data: Any, n_jobs: int | None = -1, **options: str | None) -> dict[str, Any]:
-    """Read every image in DATA, and return what `visword check --json` prints. `options` are those of `load`.
+    """Read every image in DATA, and say what is there and what is wrong.
 
     Two images are the same picture if they decode to the same pixels, whatever their names or formats.
+
+    Parameters
+    ----------
+    data : path, name or Dataset
+        Anything that `load` takes.
+    n_jobs : int, default=-1
+        Threads; -1 for every core.
+    **options
+        Those of `load`.
+
+    Returns
+    -------
+    findings : dict
+        What `visword check --json` prints: counts by split and class, sizes, depths, and the lists `unreadable`,
+        `duplicates`, `label_conflicts` and `in_train_and_test`.
+
+    Examples
+    --------
+    >>> from visword.data import check
+    >>> check("sample")["sizes"]
+    {'32x32': 1600}
     """
-    splits, unreadable, surveys = load_splits(data, **options), [], []
-    copies: dict[int, list[tuple[str, str, str]]] = defaultdict(list)
-    for split, part in splits.items():
-        facts, errors = _survey(part, n_jobs)
-        surveys.append(facts[facts["bits"] > 0])
-        for position, (picture, error) in enumerate(zip(facts["picture"].tolist(), errors, strict=True)):
-            name = ("" if is_path(part.images[position]) else f"{split} ") + name_of(part.images, position)
-            if error:
-                unreadable.append({"path": name, "error": error})
-            else:
-                copies[picture].append((name, str(part.labels[position]), split))
-    repeated = [list(zip(*found, strict=True)) for found in copies.values() if len(found) > 1]
-    facts = np.concatenate(surveys)
+    splits = load_splits(data, **options)
+    images = [image for split, part in splits.items() for image in _survey(split, part, n_jobs)]
+    readable = [image for image in images if not image.error]
+    facts = np.array([image.facts for image in readable], FACTS)
+    duplicates = _duplicates(readable)
     sizes = Counter(f"{width}x{height}" for height, width in facts[["height", "width"]].tolist())
     groups = [part.groups for part in splits.values() if part.groups is not None]
     return {
-        "n_images": sum(map(len, splits.values())),
+        "n_images": len(images),
         "counts": {split: dict(sorted(Counter(map(str, part.labels)).items())) for split, part in splits.items()},
         "n_groups": len(np.unique(np.concatenate(groups))) if groups else None,
         "sizes": dict(sizes.most_common()),
         "depths": dict(Counter(DEPTHS[bits] for bits in facts["bits"].tolist())),
         "n_grey": int(np.sum(~facts["colour"])),
-        "unreadable": unreadable,
-        "duplicates": [list(names) for names, _, _ in repeated],
-        "label_conflicts": [list(names) for names, labels, _ in repeated if len(set(labels)) > 1],
-        "in_train_and_test": [list(names) for names, _, sides in repeated if "train" in sides and len(set(sides)) > 1],
+        "unreadable": [{"path": image.name, "error": image.error} for image in images if image.error],
+        "duplicates": list(map(_names, duplicates)),
+        "label_conflicts": list(map(_names, filter(_has_two_labels, duplicates))),
+        "in_train_and_test": list(map(_names, filter(_leaks, duplicates))),
     }

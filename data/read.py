@@ -15,11 +15,17 @@ import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from .arrays import as_picture
-from .errors import DataError
+from .support.errors import DataError
 
 MAX_PIXELS = 178_956_970  # Pillow's own limit
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-PNG, TIFF = b"\x89PNG\r\n\x1a\n", (b"II*\0", b"MM\0*")
+PNG = b"\x89PNG\r\n\x1a\n"
+TIFF = (b"II*\0", b"MM\0*")
+# Places in a PNG file, whose header is always its first chunk.
+PNG_SIZE = 16
+PNG_DEPTH = 24  # the colour type follows
+PNG_SECOND_CHUNK = 33
+PNG_CHUNK_FRAME = 12  # a chunk's length, name and checksum
 _warning_filters = RLock()
 
 
@@ -32,9 +38,30 @@ class Decoded(NamedTuple):
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """The upright RGB picture in a file, `(height, width, 3)`, with transparency over white.
+    """Read the picture that a viewer shows: upright, in RGB, and with transparency over white.
 
-    It is uint8, unless the file is deeper: 16-bit files give uint16, and others float32, with their values unchanged.
+    Parameters
+    ----------
+    path : str or path-like
+        A JPEG, PNG, TIFF, WebP, AVIF, GIF, BMP, PNM or JPEG 2000 file, whatever its ending.
+
+    Returns
+    -------
+    pixels : ndarray of shape (height, width, 3)
+        uint8, unless the file is deeper: 16-bit files give uint16, and others float32, with their values unchanged.
+
+    Raises
+    ------
+    DataError
+        If the file is missing, cut short, damaged or too large.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> from visword.data import read_image
+    >>> Image.new("L", (40, 30)).save("grey.png")
+    >>> read_image("grey.png").shape
+    (30, 40, 3)
     """
     try:
         pixels = decode(read_bytes(path)).pixels
@@ -63,7 +90,7 @@ def decode(data: bytes, floor: int | None = None) -> Decoded:
             image = Image.open(io.BytesIO(data), formats=FORMATS)  # by path, Pillow scrambles rotated grey TIFFs
         _check_size(*image.size)
         with _quietly() if image.width * image.height > MAX_PIXELS // 2 else nullcontext():
-            if (image.format == "PNG" and data[24] == 16) or (image.format == "PPM" and _is_deep_ppm(image)):
+            if (image.format == "PNG" and data[PNG_DEPTH] == 16) or (image.format == "PPM" and _is_deep_ppm(image)):
                 image.load()  # Pillow finds truncation, but cuts colour to 8 bits
                 return _with_opencv(data, _orientation(image))
             return _with_pillow(image, floor)
@@ -114,13 +141,14 @@ def _why_unknown(data: bytes) -> str:
 
 def _is_plain_png(data: bytes) -> bool:
     """Whole, 8-bit grey or RGB, and nothing but pixels. OpenCV reads small ones several times faster than Pillow."""
-    if not (data.startswith(PNG) and data.endswith(b"IEND\xaeB`\x82") and data[24:26] in (b"\x08\0", b"\x08\2")):
+    is_whole = data.startswith(PNG) and data.endswith(b"IEND\xaeB`\x82")
+    if not is_whole or data[PNG_DEPTH : PNG_DEPTH + 2] not in (b"\x08\0", b"\x08\2"):
         return False
-    _check_size(*struct.unpack_from(">II", data, 16))
-    at = 33
+    _check_size(*struct.unpack_from(">II", data, PNG_SIZE))
+    at = PNG_SECOND_CHUNK
     while data[at + 4 : at + 8] in (b"IDAT", b"pHYs", b"tIME"):
-        at += 12 + int.from_bytes(data[at : at + 4])
-    return at == len(data) - 12
+        at += PNG_CHUNK_FRAME + int.from_bytes(data[at : at + 4])
+    return at == len(data) - PNG_CHUNK_FRAME
 
 
 def _is_deep_ppm(image: Any) -> bool:
@@ -129,7 +157,8 @@ def _is_deep_ppm(image: Any) -> bool:
 
 def _tiff_tags(data: bytes) -> Any:
     """The first directory, which Pillow can read even when it cannot read the pixels."""
-    tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[:8]), io.BytesIO(data)
+    tags = TiffImagePlugin.ImageFileDirectory_v2(data[:8])
+    file = io.BytesIO(data)
     file.seek(tags.next)
     with _quietly():
         tags.load(file)
@@ -143,7 +172,8 @@ def _is_beyond_pillow(tags: Any) -> bool:
 
 def _deep_tiff(data: bytes, tags: Any) -> Decoded:
     _check_size(tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
-    samples, planar = tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1), tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
+    samples = tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1)
+    planar = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
     if samples > 1 and (planar or tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) != 2):
         # OpenCV would return a wrong picture for these, without an error.
         raise DataError("the TIFF's deep channels are not interleaved RGB. Save it so, or pass the pixels as an array.")
@@ -167,7 +197,8 @@ def _with_pillow(image: Image.Image, floor: int | None) -> Decoded:
     if floor:
         image.draft(None, (floor, floor))
     image.load()
-    shrink, orientation = round((area / (image.width * image.height)) ** 0.5), _orientation(image)
+    shrink = round((area / (image.width * image.height)) ** 0.5)
+    orientation = _orientation(image)
     profile = image.info.get("icc_profile")
     if not image.mode.startswith(("I", "F")):
         grey = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
@@ -199,5 +230,11 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
-    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    """Undo one of EXIF's eight orientations."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels

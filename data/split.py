@@ -1,26 +1,35 @@
-"""Decide which images are held out, so that no picture or group is on both sides."""
+"""Decide which images are held out, so that no picture or group is on both sides.
+
+A unit is a set of images that must stay together: the copies of one picture, or a group such as one patient's scans.
+"""
 
 import numpy as np
 import xxhash
 
 
-def units(pictures: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """For each image, a 64-bit name of the set that must stay together: its group, or else its picture.
+def numbered(values: np.ndarray) -> np.ndarray:
+    """Each value's position among the sorted distinct ones: labels as 0, 1, 2..."""
+    return np.unique(values, return_inverse=True)[1]
 
-    Groups that share a picture are merged. A name depends on the members of its set alone.
+
+def units(pictures: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """For each image, a 64-bit name of its unit: its group, or else its picture.
+
+    Groups that share a picture are merged. A name depends on the members of its unit alone.
     """
     if groups is None:
         return pictures
     from scipy.sparse import coo_array, csgraph
 
     names, group = np.unique(np.asarray(groups).astype(str), return_inverse=True)
-    _, first, picture = np.unique(pictures, return_index=True, return_inverse=True)
-    links = coo_array((np.ones(len(group), bool), (group, group[first][picture])), shape=(len(names), len(names)))
-    component = csgraph.connected_components(links, directed=False)[1]
+    _, first_copy, picture = np.unique(pictures, return_index=True, return_inverse=True)
+    group_of_first_copy = group[first_copy][picture]
+    links = coo_array((np.ones(len(group), bool), (group, group_of_first_copy)), shape=(len(names), len(names)))
+    unit_of_group = csgraph.connected_components(links, directed=False)[1]
     hashes = np.array([xxhash.xxh3_64_intdigest(name.encode(errors="replace")) for name in names], np.uint64)
-    least = np.full(len(names), np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least, component, hashes)
-    return least[component[group]]
+    least_hash = np.full(len(names), np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least_hash, unit_of_group, hashes)
+    return least_hash[unit_of_group[group]]
 
 
 def lots(names: np.ndarray, seed: int) -> np.ndarray:
@@ -34,15 +43,24 @@ def held_out(labels: np.ndarray, names: np.ndarray, share: float, seed: int) -> 
     Only a class left with an empty side is adjusted, by moving the unit whose lot was nearest the line, and only if
     that leaves every class something to train on.
     """
-    labels, lot = np.unique(labels, return_inverse=True)[1], lots(names, seed)
+    labels = numbered(labels)
+    lot = lots(names, seed)
     held = lot < share
-    for label in np.setdiff1d(labels, labels[~held]):
+    if share == 0:
+        return held
+
+    for label in np.setdiff1d(labels, labels[~held]):  # the classes with nothing to train on
         own = np.flatnonzero(labels == label)
-        if held[own].all():
-            held[names == names[own[lot[own].argmax()]]] = False
-    for label in np.setdiff1d(labels, labels[held]) if share else ():
+        if held[own].all():  # unless the unit of an earlier class has mended this one too
+            nearest = own[lot[own].argmax()]
+            held[names == names[nearest]] = False
+
+    for label in np.setdiff1d(labels, labels[held]):  # the classes with nothing to score
         own = np.flatnonzero(labels == label)
-        for name in dict.fromkeys(names[own[np.argsort(lot[own])]]) if not held[own].any() else ():
+        if held[own].any():
+            continue
+        nearest_first = own[np.argsort(lot[own])]
+        for name in dict.fromkeys(names[nearest_first]):
             moved = held | (names == name)
             if np.bincount(labels[~moved], minlength=labels.max() + 1).all():
                 held = moved
@@ -55,21 +73,28 @@ def fold_numbers(labels: np.ndarray, groups: np.ndarray | None, count: int, rng:
 
     A group counts as its rarest class. A group that holds all of a class is in no fold, -1, and is always trained on.
     """
-    labels = np.unique(labels, return_inverse=True)[1]
-    group = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
-    rarest = np.full(group.max() + 1, len(rarity))
-    np.minimum.at(rarest, group, rarity[labels])
-    folds = np.empty(len(rarest), np.intp)
-    folds[np.lexsort((rng.random(len(rarest)), rarest))] = np.arange(len(rarest)) % count
-    label_of, group_of = np.divmod(np.unique(labels * len(rarest) + group), len(rarest))
-    folds[group_of[np.bincount(label_of)[label_of] == 1]] = -1
+    labels = numbered(labels)
+    group = np.arange(len(labels)) if groups is None else numbered(groups)
+    n_groups = group.max() + 1
+
+    rank_by_size = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
+    rarest_class = np.full(n_groups, len(rank_by_size))
+    np.minimum.at(rarest_class, group, rank_by_size[labels])
+    dealing_order = np.lexsort((rng.random(n_groups), rarest_class))
+    folds = np.empty(n_groups, np.intp)
+    folds[dealing_order] = np.arange(n_groups) % count
+
+    pair_labels, pair_groups = np.divmod(np.unique(labels * n_groups + group), n_groups)
+    only_group_of_its_class = np.bincount(pair_labels)[pair_labels] == 1
+    folds[pair_groups[only_group_of_its_class]] = -1
     return folds[group]
 
 
 def spread_sample(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` indices in rising order, drawn as evenly from the classes as their sizes allow."""
-    order = rng.permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    turn = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return np.sort(order[np.lexsort((rng.random(len(labels)), turn))[:count]])
+    labels = numbered(labels)
+    shuffled = rng.permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    place_in_class = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    in_turns = np.lexsort((rng.random(len(labels)), place_in_class))  # every class's first, then every second...
+    return np.sort(by_class[in_turns[:count]])

@@ -6,9 +6,11 @@ from visword import Softmax
 from visword.data import load
 from visword.features import HOG, ColorHistogram, FeatureStack
 
-train, test = load("sample", "train"), load("sample", "test")
+train = load("sample", "train")
+test = load("sample", "test")
 stack = FeatureStack([ColorHistogram(), HOG()]).fit(train.images)
-X, X_val = stack.transform(train.images), stack.transform(test.images)
+X = stack.transform(train.images)
+X_val = stack.transform(test.images)
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 finals = {}

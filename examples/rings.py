@@ -7,8 +7,10 @@ from visword import LinearSVM
 
 rng = np.random.default_rng(0)
 labels = rng.integers(2, size=400)
-radius, angle = 1 + labels + rng.normal(0, 0.1, 400), rng.uniform(-np.pi, np.pi, 400)
-x, y = radius * np.cos(angle), radius * np.sin(angle)
+radius = 1 + labels + rng.normal(0, 0.1, 400)
+angle = rng.uniform(-np.pi, np.pi, 400)
+x = radius * np.cos(angle)
+y = radius * np.sin(angle)
 
 views = {"x and y": np.c_[x, y], "radius and angle": np.c_[np.hypot(x, y), np.arctan2(y, x)]}
 figure, panels = plt.subplots(1, 2, figsize=(8, 4), layout="constrained")

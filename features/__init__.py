@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from ..data.lazy import exports
+import lazy_loader
 
-if TYPE_CHECKING:
+from .registry import BUILT_IN
+
+if TYPE_CHECKING:  # for editors and type checkers only: at run time, the registry exports the extractors
+    from .base import Extractor
     from .color import ColorHistogram
     from .hog import HOG
     from .lbp import LBP
@@ -13,17 +16,7 @@ if TYPE_CHECKING:
     from .stack import FeatureStack
     from .words import BagOfVisualWords
 
-BLOCKS = ("raw", "color", "hog", "lbp", "words", "phrases")  # the extractors by name
-
-__getattr__, __all__ = exports(
+__getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    {
-        ".color": "ColorHistogram",
-        ".hog": "HOG",
-        ".lbp": "LBP",
-        ".phrases": "VisualPhrases",
-        ".raw": "RawPixels",
-        ".stack": "FeatureStack",
-        ".words": "BagOfVisualWords",
-    },
+    submod_attrs={"base": ["Extractor"], "stack": ["FeatureStack"]} | {name: [kind] for name, kind in BUILT_IN.items()},
 )

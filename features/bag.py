@@ -1,20 +1,28 @@
 """What words and phrases share: a codebook of patches, applied everywhere and pooled on a grid."""
 
 from functools import lru_cache
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.errors import DataError
-from ..data.rules import FLAG, SEED, Rule, number, one_of, several, whole
-from ..data.threads import spans
-from .base import Extractor, Shape
-from .codebook import learn_codebook, sample_patches
-from .patches import Filters, Patches
-from .pooling import Pooling, grid, pooling, unpooled
+from ..data.support.errors import DataError
+from ..data.support.rules import FLAG, SEED, Rule, number, one_of, several, whole
+from ..data.support.threads import spans
+from .base import GRIDS, Extractor, Shape
+from .codebooks.learning import learn_codebook, sample_patches
+from .codebooks.patches import Filters, Patches
+from .codebooks.pooling import Pooling, grid, pooling, unpooled
 
-DEFAULT_GRID, DEFAULT_WORDS = 3, 512
+DEFAULT_GRID = 3
+DEFAULT_WORDS = 512
+CODE_COST = 24  # turning one dot product into pooled codes takes as long as about this many multiply-adds
+# K-means gets this many patches for each word, within bounds: fewer give a poor whitening, and more only cost time.
+PATCHES_PER_WORD = 30
+FEWEST_PATCHES = 20_000
+MOST_PATCHES = 100_000
+UNPOOLED_CODES = 2**21  # held at a time for an evidence map
 
 
 class Lattice(NamedTuple):
@@ -26,7 +34,8 @@ class Lattice(NamedTuple):
 
     def cover(self, length: int) -> np.ndarray:
         """`(length, n)`: each pixel's share of each patch."""
-        starts, pixels = np.arange(self.n) * self.pitch, np.arange(length)[:, None]
+        starts = np.arange(self.n) * self.pitch
+        pixels = np.arange(length)[:, None]
         overlap = np.maximum(np.minimum(pixels + 1, starts + self.extent) - np.maximum(pixels, starts), 0)
         return overlap / overlap.sum(axis=0)
 
@@ -40,7 +49,10 @@ class Bag(Extractor):
     """Subclasses say which uint8 maps of an image the patches are cut from."""
 
     state: ClassVar[tuple[str, ...]] = ("whitening_", "filters_", "gains_", "norms_")
-    chunk_pixels = 2**15
+    histogram = True
+    leads = True
+    finest_grid = max(GRIDS)
+    chunk_pixels = 2**15  # patches take many times the memory of their pixels
     rules: ClassVar[dict[str, Rule]] = {
         "n_words": whole(1, 2**16) | one_of("auto"),
         "patch_size": whole(1, 32),
@@ -49,14 +61,16 @@ class Bag(Extractor):
         "smooth": FLAG,
         "random_state": SEED,
     }
-    whitening_floor: ClassVar[float]
+    whitening_floor: ClassVar[float]  # added to each variance before whitening, so that noise is not blown up
+    tuning_words: ClassVar[int]  # a codebook this small is enough to compare settings
     n_words: int | str
     patch_size: int
     threshold: float
     grid: int | tuple[int, ...] | str
     smooth: bool
     random_state: int | None
-    stride, encoding = 1, "threshold"
+    stride = 1
+    encoding = "threshold"
 
     def maps(self, batch: np.ndarray) -> list[np.ndarray]:
         """Batches `(n, height, width, depth)` of uint8 to cut patches from."""
@@ -96,22 +110,40 @@ class Bag(Extractor):
                 f"Images of {shape[0]}x{shape[1]} pixels are too small for {self!r}: a cell would have no patch. "
                 "Enlarge them, or use a smaller grid or patch_size."
             )
-        return len(lattices) * sum(side**2 for side in self.levels) * (1 + (self.encoding == "threshold")) * self.size
+        cells = sum(side**2 for side in self.levels)
+        signs = 2 if self.encoding == "threshold" else 1
+        return len(lattices) * cells * signs * self.size
+
+    def for_tuning(self, shape: Shape) -> Self:
+        cheap = clone(self)
+        cheap.n_words = min(self.size, self.tuning_words)
+        return cheap
 
     def work(self, shape: Shape) -> int:
-        """About the multiply-adds that one word costs on one image. Its codes count for 24 a patch."""
+        """About the multiply-adds that one word costs on one image."""
         patches = sum(down.n * across.n for down, across in self.lattices(shape))
-        return patches * (self.patch_size**2 * self.depth(shape) + 24)
+        return patches * (self.patch_size**2 * self.depth(shape) + CODE_COST)
 
     def learn(self, batch: np.ndarray) -> None:
         if not len(batch):
             raise DataError("There are no images to learn a codebook from.")
-        rng, maps = np.random.default_rng(self.random_state), self.maps(batch)
-        count = max(20_000, 2 * self.size, min(30 * self.size, 100_000)) // len(maps) + 1
-        patches = np.vstack([sample_patches(one, self.patch_size, count, rng) for one in maps])
-        self.whitening_, self.filters_, self.gains_, self.norms_ = learn_codebook(
-            patches, self.size, self.floor, self.whitening_floor, self.encoding == "threshold", int(rng.integers(2**31))
+        rng = np.random.default_rng(self.random_state)
+        maps = self.maps(batch)
+        wanted = np.clip(PATCHES_PER_WORD * self.size, FEWEST_PATCHES, MOST_PATCHES)
+        wanted = max(wanted, 2 * self.size)  # even the largest codebook needs more patches than words
+        patches = np.vstack([sample_patches(one, self.patch_size, wanted // len(maps) + 1, rng) for one in maps])
+        codebook = learn_codebook(
+            patches,
+            self.size,
+            floor=self.floor,
+            epsilon=self.whitening_floor,
+            unit=self.encoding == "threshold",
+            seed=int(rng.integers(2**31)),
         )
+        self.whitening_ = codebook.whitening
+        self.filters_ = codebook.filters
+        self.gains_ = codebook.gains
+        self.norms_ = codebook.norms
 
     def state_shapes(self, shape: Shape) -> list[Shape]:
         """The shape of each array in `state`."""
@@ -137,10 +169,10 @@ class Bag(Extractor):
         return patches.pool_distances(self.norms_, white.energies())
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
-        filters, lattices = Filters(self.filters_, self.gains_), self.lattices(batch.shape[1:])
-        for maps, (down, across), columns in zip(
-            self.maps(batch), lattices, np.hsplit(out, len(lattices)), strict=True
-        ):
+        filters = Filters(self.filters_, self.gains_)
+        lattices = self.lattices(batch.shape[1:])
+        columns_by_map = np.hsplit(out, len(lattices))
+        for maps, (down, across), columns in zip(self.maps(batch), lattices, columns_by_map, strict=True):
             plan = _plan(down.n, across.n, self.levels, bool(self.smooth))
             columns[:] = self.pool(maps, plan, filters).reshape(columns.shape)
 
@@ -149,17 +181,21 @@ class Bag(Extractor):
         return np.vstack([np.kron(*grid(down.n, across.n, side, self.smooth)) for side in self.levels]).T
 
     def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        filters, lattices, total = Filters(self.filters_, self.gains_), self.lattices(image.shape), 0
+        filters = Filters(self.filters_, self.gains_)
+        lattices = self.lattices(image.shape)
+        total = 0
         for maps, axes, part in zip(self.maps(image[None]), lattices, np.split(weights, len(lattices)), strict=True):
-            shares, earned = self._by_patch(*axes), []
-            for run in spans(len(shares), max(1, 2**21 // self.size)):
+            shares = self._by_patch(*axes)
+            earned = []
+            for run in spans(len(shares), max(1, UNPOOLED_CODES // self.size)):
                 codes = self.pool(maps, unpooled(np.arange(run.start, run.stop)), filters).reshape(len(shares[run]), -1)
                 earned.append((codes @ part.reshape(shares.shape[1], -1).T * shares[run]).sum(axis=1))
             total += _onto_pixels(image.shape, *axes, np.concatenate(earned))
         return np.asarray(total)
 
     def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
-        lattices, total = self.lattices(shape), 0
+        lattices = self.lattices(shape)
+        total = 0
         for axes, part in zip(lattices, np.split(amounts, len(lattices)), strict=True):
             shares = self._by_patch(*axes)
             total += _onto_pixels(shape, *axes, shares @ part.reshape(shares.shape[1], -1).sum(axis=1))

@@ -4,15 +4,17 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from .base import Extractor, Shape
+from .base import GRIDS, Extractor, Shape
+from .codebooks.pooling import edges
 from .kernels.count import count
-from .pooling import edges
 
 
 class PixelHistogram(Extractor):
     """Columns are ordered (cell row, cell column, bin), and each cell's sum to 1."""
 
-    chunk_pixels = 2**18
+    histogram = True
+    finest_grid = max(GRIDS)
+    chunk_pixels = 2**18  # the pixels and their bins fit in a core's own cache
     grid: int | str
 
     def n_bins(self, channels: int) -> int:
@@ -33,7 +35,8 @@ class PixelHistogram(Extractor):
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
         side = self._side
-        rows, columns = edges(batch.shape[1], side), edges(batch.shape[2], side)
+        rows = edges(batch.shape[1], side)
+        columns = edges(batch.shape[2], side)
         count(self.bin_pixels(batch), rows, columns, out.reshape(len(batch), side, side, -1))
 
     def _spread(self, bins: np.ndarray, values: np.ndarray) -> np.ndarray:

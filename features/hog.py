@@ -6,12 +6,15 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from ..data.rules import FLAG, Rule, one_of, several, whole
-from ..data.threads import spans
-from .base import Extractor, Shape
-from .kernels.hog import NORMS, cell_sums, normalize
+from ..data.support.rules import FLAG, Rule, one_of, several, whole
+from ..data.support.threads import spans
+from .base import Extractor, PresetContext, Shape
+from .kernels.hog import BINS_AT_A_TIME, NORMS, cell_sums, normalize
 
 ROOTS = np.sqrt(np.arange(256.0))
+ROOTED_VALUES = 2**16  # turned to float64 at a time, so that they stay in the cache
+PRESET_CELLS = 4  # along each side: HOG gives the coarse layout, and words the detail
+SMALLEST_PRESET_CELL = 4  # pixels along a side; fewer give too few votes for a histogram
 
 
 def _degrees(orientations: int) -> np.ndarray:
@@ -25,11 +28,15 @@ def _slope_edges(orientations: int, exact: bool = True) -> np.ndarray:
     For each gy, only the whole gx on either side of the edge can be nearest to it, so those are tried. The result
     also settles gradients that lie on an edge, at 45, 90 or 135 degrees, the way rounding settles them in the angle.
     """
-    degrees, gy = _degrees(orientations)[1:-1, None, None], np.arange(1, 256)[:, None]
-    gx = np.clip(np.rint(gy / np.tan(np.radians(degrees))) + np.array([-1, 0, 1]), -255, 255)
-    slopes = np.where(np.degrees(np.arctan2(gy, gx)) >= degrees, -gx.astype(np.float32) / gy.astype(np.float32), np.inf)
-    slopes = slopes if exact else -1 / np.tan(np.radians(degrees))
-    beyond = [np.inf] * (1 + -orientations % 5)
+    degrees = _degrees(orientations)[1:-1, None, None]
+    gy = np.arange(1, 256)[:, None]
+    if exact:
+        gx = np.clip(np.rint(gy / np.tan(np.radians(degrees))) + np.array([-1, 0, 1]), -255, 255)
+        past_the_edge = np.degrees(np.arctan2(gy, gx)) >= degrees
+        slopes = np.where(past_the_edge, -gx.astype(np.float32) / gy.astype(np.float32), np.inf)
+    else:
+        slopes = -1 / np.tan(np.radians(degrees))
+    beyond = [np.inf] * (1 + -orientations % BINS_AT_A_TIME)
     return np.array([-np.inf, *slopes.min(axis=(1, 2), initial=np.inf), *beyond], np.float32)
 
 
@@ -43,14 +50,35 @@ class HOG(Extractor):
 
     Parameters
     ----------
-    orientations : bins from 0 to 180 degrees.
-    pixels_per_cell, cells_per_block : (rows, columns).
-    block_norm : "L1", "L1-sqrt", "L2" or "L2-Hys" (L2, clipped at 0.2, and L2 again).
-    transform_sqrt : take the square root of the pixels first.
-    n_jobs : threads.
+    orientations : int, default=9
+        Bins from 0 to 180 degrees.
+    pixels_per_cell : (int, int), default=(8, 8)
+        Rows and columns.
+    cells_per_block : (int, int), default=(2, 2)
+        Rows and columns.
+    block_norm : {"L1", "L1-sqrt", "L2", "L2-Hys"}, default="L2-Hys"
+        "L2-Hys" is L2, clipped at 0.2, and L2 again.
+    transform_sqrt : bool, default=False
+        Take the square root of the pixels first.
+    n_jobs : int, default=1
+        Threads; -1 for every core.
+
+    References
+    ----------
+    .. [1] N. Dalal and B. Triggs, "Histograms of oriented gradients for human detection", CVPR, 2005.
+
+    Examples
+    --------
+    >>> from visword.data import load
+    >>> from visword.features import HOG
+    >>> tiles = load("sample", "test").images
+    >>> HOG().fit_transform(tiles).shape
+    (400, 324)
     """
 
     name = "hog"
+    histogram = True
+    presets = ("fast", "default", "best")
     rules: ClassVar[dict[str, Rule]] = {
         "orientations": whole(1, 2**12),
         "pixels_per_cell": several(whole(1), 2),
@@ -75,11 +103,19 @@ class HOG(Extractor):
         self.transform_sqrt = transform_sqrt
         self.n_jobs = n_jobs
 
+    @classmethod
+    def for_preset(cls, context: PresetContext) -> list[Extractor]:
+        height, width, _ = context.shape
+        cell = max(SMALLEST_PRESET_CELL, int(np.sqrt(height * width)) // PRESET_CELLS)
+        cell = min(cell, min(height, width) // 2)  # a block of 2x2 cells must fit
+        return [cls(pixels_per_cell=(cell, cell))]
+
     def _cells(self, shape: Shape) -> tuple[int, int]:
         return shape[0] // self.pixels_per_cell[0], shape[1] // self.pixels_per_cell[1]
 
     def n_features(self, shape: Shape) -> int:
-        (rows, columns), (down, across) = self.cells_per_block, self._cells(shape)
+        rows, columns = self.cells_per_block
+        down, across = self._cells(shape)
         self.require_size(
             shape, rows * self.pixels_per_cell[0], columns * self.pixels_per_cell[1], "smaller cells or blocks"
         )
@@ -89,23 +125,27 @@ class HOG(Extractor):
         """For each pixel that lies in a cell, its flat index into (cell row, cell column, bin), and its magnitude."""
         values = image.astype(float) ** (0.5 if self.transform_sqrt else 1)
         gy, gx = np.zeros((2, *image.shape))
-        gy[1:-1], gx[:, 1:-1] = values[2:] - values[:-2], values[:, 2:] - values[:, :-2]
+        gy[1:-1] = values[2:] - values[:-2]
+        gx[:, 1:-1] = values[:, 2:] - values[:, :-2]
         strongest = (gx**2 + gy**2).argmax(axis=2, keepdims=True)
         gy, gx = (np.take_along_axis(gradient, strongest, axis=2)[..., 0] for gradient in (gy, gx))
-        sizes, angles = np.hypot(gy, gx), np.degrees(np.arctan2(gy, gx)) % 180
+        sizes = np.hypot(gy, gx)
+        angles = np.degrees(np.arctan2(gy, gx)) % 180
         bins = np.digitize(angles, _degrees(self.orientations)[1:-1])
-        (down, across), (rows, columns) = self._cells(image.shape), self.pixels_per_cell
+        down, across = self._cells(image.shape)
+        rows, columns = self.pixels_per_cell
         inside = np.s_[: down * rows, : across * columns]
         bins[inside] += np.arange(across).repeat(columns) * self.orientations
         bins[inside] += np.arange(down).repeat(rows)[:, None] * across * self.orientations
         return bins[inside], sizes[inside]
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
-        (rows, columns), block = map(int, self.pixels_per_cell), tuple(map(int, self.cells_per_block))
+        rows, columns = map(int, self.pixels_per_cell)
+        block = tuple(map(int, self.cells_per_block))
         cells = np.empty((len(batch), *self._cells(batch.shape[1:]), self.orientations), np.float32)
         edges = _slope_edges(self.orientations, exact=not self.transform_sqrt)
         if self.transform_sqrt:
-            for some in spans(len(batch), max(1, 2**16 // batch[0].size)):
+            for some in spans(len(batch), max(1, ROOTED_VALUES // batch[0].size)):
                 roots = cv2.LUT(batch[some].reshape(-1, batch[0, 0].size), ROOTS).reshape(batch[some].shape)
                 cell_sums(roots, (rows, columns), edges, _degrees(self.orientations), cells[some])
         else:
@@ -115,7 +155,8 @@ class HOG(Extractor):
 
     def by_cell(self, shape: Shape, values: np.ndarray) -> np.ndarray:
         """Add up one value for each feature over the blocks that share a cell: `(cell row, cell column, bin)`."""
-        (down, across), (rows, columns) = self._cells(shape), self.cells_per_block
+        down, across = self._cells(shape)
+        rows, columns = self.cells_per_block
         blocks = values.reshape(down - rows + 1, across - columns + 1, rows, columns, -1)
         cells = np.zeros((down, across, self.orientations))
         for row, column in np.ndindex(rows, columns):

@@ -8,10 +8,23 @@ from .base import Extractor, Shape
 
 
 class RawPixels(Extractor):
-    """Every pixel value, from 0 to 1, in the order (row, column, channel)."""
+    """Every pixel value, from 0 to 1, in the order (row, column, channel).
+
+    Parameters
+    ----------
+    n_jobs : int, default=1
+        Threads; -1 for every core.
+
+    Examples
+    --------
+    >>> from visword.data import load
+    >>> from visword.features import RawPixels
+    >>> tiles = load("sample", "test").images
+    >>> RawPixels().fit_transform(tiles).shape
+    (400, 3072)
+    """
 
     name = "raw"
-    histogram = False
 
     def __init__(self, n_jobs: int | None = 1) -> None:
         self.n_jobs = n_jobs

@@ -1,19 +1,20 @@
 """Several extractors side by side, scaled so that they can share one classifier."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.errors import DataError, listing
-from ..data.rules import POSITIVE, Rule, one_of, several
-from ..data.threads import in_threads, spans
-from .base import Extractor, Shape
-from .symmetry import SYMMETRIES, undo, view
+from ..data.support.errors import DataError, listing
+from ..data.support.origin import is_built_in
+from ..data.support.rules import POSITIVE, Rule, one_of, several
+from ..data.support.threads import in_threads, spans
+from .base import Extractor, Shape, column_names
+from .symmetry import SYMMETRIES, needs_square, undo, view
 
+LEAST_VARIANCE = 1e-5  # of a block, as a share of its mean's squared length
 WEIGHTS = (
     one_of("auto")
     | several(POSITIVE)
@@ -23,42 +24,64 @@ WEIGHTS = (
 
 def rooted(extractor: Extractor, vectors: np.ndarray) -> np.ndarray:
     """The square root of a histogram, which keeps its few large bins from drowning the rest."""
-    return np.sqrt(vectors) if extractor.histogram else vectors
+    if not extractor.histogram:
+        return vectors
+    if is_built_in(extractor):
+        return np.sqrt(vectors)
+    return np.copysign(np.sqrt(np.abs(vectors)), vectors)  # a subclass of a histogram may well go below zero
 
 
 def spread(mean: np.ndarray, variances: np.ndarray) -> float:
     """A block's total standard deviation. One that hardly varies in training is not blown up to look as if it did."""
-    return float(np.sqrt(variances.sum() + 1e-5 * (mean @ mean))) or 1.0
+    return float(np.sqrt(variances.sum() + LEAST_VARIANCE * (mean @ mean))) or 1.0
 
 
 class FeatureStack(Extractor):
     """The blocks of several extractors, concatenated.
 
-    Each block is averaged over the views of `symmetry`, square-rooted (except raw pixels), centred, and divided by one
-    number for the whole block, so that its share of the variance follows the square of its weight. Means and scales
-    come from the training set alone, and the mean variance of a column is 1.
+    Each block is averaged over the views of `symmetry`, square-rooted if it is a histogram, centred, and divided by
+    one number for the whole block, so that its share of the variance follows the square of its weight. Means and
+    scales come from the training set alone, and the mean variance of a column is 1.
 
     Parameters
     ----------
-    extractors : they are cloned, and run in the stack's threads.
-    weights : one for each block, in order or by name. Those left out, or "auto", are 1 unless validation sets them.
-    symmetry : "none", "mirror" (left to right), "flips" (also upside down), "turns" (quarter turns) or "all". Images
-        that differ only so get the same features. "auto" is "none" unless validation sets it.
-    n_jobs : threads.
+    extractors : list of Extractor
+        They are cloned, and run in the stack's threads.
+    weights : "auto", list or dict, default="auto"
+        One for each block, in order or by name. Those left out, or "auto", are 1 unless validation sets them.
+    symmetry : {"none", "mirror", "flips", "turns", "all", "auto"}, default="none"
+        "mirror" is left to right, "flips" is also upside down, and "turns" is quarter turns. Images that differ only
+        so get the same features. "auto" is "none" unless validation sets it.
+    n_jobs : int, default=1
+        Threads; -1 for every core.
 
     Attributes
     ----------
-    extractors_ : the fitted clones.
-    slices_ : each block's columns, by name.
-    mean_, scale_ : a feature is (square-rooted value - mean_) * scale_.
+    extractors_ : list of Extractor
+        The fitted clones.
+    blocks_ : dict
+        The same, by name.
+    slices_ : dict
+        Each block's columns, by name.
+    n_features_out_ : int
+        The number of columns.
+    mean_, scale_ : ndarrays of shape (n_features,)
+        A feature is (square-rooted value - mean_) * scale_.
+
+    Examples
+    --------
+    >>> from visword.data import load
+    >>> from visword.features import HOG, LBP, FeatureStack
+    >>> FeatureStack([HOG(), LBP()]).fit(load("sample", "test").images).slices_
+    {'hog': slice(0, 324, None), 'lbp': slice(324, 383, None)}
     """
 
     name = "stack"
     state: ClassVar[tuple[str, ...]] = ("shape_", "mean_", "scale_")
-    chunk_pixels = 2**15
+    chunk_pixels = 2**15  # as for words, the costliest blocks
     rules: ClassVar[dict[str, Rule]] = {
         "extractors": several(
-            Rule(lambda value: isinstance(value, Extractor) and value.name != "stack", "an extractor")
+            Rule(lambda value: isinstance(value, Extractor) and not isinstance(value, FeatureStack), "an extractor")
         ),
         "weights": WEIGHTS,
         "symmetry": one_of("auto", *SYMMETRIES),
@@ -79,10 +102,21 @@ class FeatureStack(Extractor):
     @property
     def names(self) -> list[str]:
         """The name of each block: "hog", and then "hog2" if there is another."""
-        kinds = [extractor.name for extractor in self.extractors]
-        return [kind + (str(kinds[:i].count(kind) + 1) if kind in kinds[:i] else "") for i, kind in enumerate(kinds)]
+        names: list[str] = []
+        for extractor in self.extractors:
+            name = extractor.name
+            number = 1
+            while name in names:
+                number += 1
+                name = f"{extractor.name}{number}"
+            names.append(name)
+        return names
 
     @property
+    def custom_parts(self) -> list[Extractor]:
+        """The blocks, and the stack itself, whose class is a user's. No model file or cache can hold those."""
+        return [part for part in (self, *self.extractors) if not is_built_in(part)]
+
     def given_weights(self) -> dict[str, float]:
         """The weights that are not left open, by name."""
         if isinstance(self.weights, str):
@@ -99,22 +133,40 @@ class FeatureStack(Extractor):
         return SYMMETRIES["none" if self.symmetry == "auto" else self.symmetry]
 
     @property
+    def blocks_(self) -> dict[str, Extractor]:
+        return dict(zip(self.names, self.extractors_, strict=True))
+
+    @property
     def slices_(self) -> dict[str, slice]:
-        widths = [extractor.n_features(tuple(self.shape_)) for extractor in self.extractors_]
-        return dict(zip(self.names, (slice(*ends) for ends in pairwise(accumulate(widths, initial=0))), strict=True))
+        slices = {}
+        start = 0
+        for name, extractor in self.blocks_.items():
+            slices[name] = slice(start, start + extractor.n_features(tuple(self.shape_.tolist())))
+            start = slices[name].stop
+        return slices
+
+    @property
+    def n_features_out_(self) -> int:
+        return len(self.mean_)
+
+    @property
+    def has_evidence_maps(self) -> bool:
+        encodes_as_usual = type(self).encode is FeatureStack.encode and type(self).transform is FeatureStack.transform
+        return encodes_as_usual and all(extractor.has_evidence_maps for extractor in self.extractors)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Each column's block, and its number in the block."""
-        return np.array([f"{name}_{i}" for name, at in self.slices_.items() for i in range(at.stop - at.start)], object)
+        """Name each column by its block and its number in the block, such as "hog_0"."""
+        check_is_fitted(self, "scale_")
+        return np.concatenate([column_names(name, at.stop - at.start) for name, at in self.slices_.items()])
 
     def validate(self) -> None:
         super().validate()
         for extractor in self.extractors:
             extractor.validate()
-        self.given_weights  # noqa: B018
+        self.given_weights()  # raises if they do not fit the blocks
 
     def n_features(self, shape: Shape) -> int:
-        if max(self.views) >= 4 and shape[0] != shape[1]:
+        if needs_square(self.views) and shape[0] != shape[1]:
             raise DataError(f"symmetry={self.symmetry!r} needs square images, and these are {shape[0]}x{shape[1]}.")
         return sum(extractor.n_features(shape) for extractor in self.extractors)
 
@@ -124,18 +176,26 @@ class FeatureStack(Extractor):
             raise DataError("There are no images to fit the stack on.")
         self.extractors_ = [clone(extractor).fit(batch) for extractor in self.extractors]
         self.shape_ = np.array(batch.shape[1:], np.int64)
-        batch = batch[:for_scale]
 
-        def moments(rows: slice) -> np.ndarray:
+        mean, variances = self._moments(batch[:for_scale])
+        given = self.given_weights()
+        weights = np.array([given.get(name, 1.0) for name in self.names])
+        weights = weights * np.sqrt(len(mean) / (weights @ weights))  # so that the mean variance of a column is 1
+        self.mean_ = mean.astype(np.float32)
+        self.scale_ = np.empty(len(mean), np.float32)
+        for weight, columns in zip(weights, self.slices_.values(), strict=True):
+            self.scale_[columns] = weight / spread(mean[columns], variances[columns])
+
+    def _moments(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's mean and variance before scaling."""
+
+        def sums(rows: slice) -> np.ndarray:
             values = np.hstack([rooted(block, means) for block, means in self._means(batch[rows])], dtype=np.float64)
             return np.stack([values.sum(axis=0), (values**2).sum(axis=0)])
 
         chunks = spans(len(batch), self.chunk_rows(batch.shape[1:]))
-        mean, squares = np.asarray(sum(in_threads(moments, chunks, self.n_jobs))) / len(batch)
-        weights = np.array([self.given_weights.get(name, 1.0) for name in self.names])
-        self.mean_, self.scale_ = mean.astype(np.float32), np.empty(len(mean), np.float32)
-        for weight, at in zip(weights * np.sqrt(len(mean) / (weights @ weights)), self.slices_.values(), strict=True):
-            self.scale_[at] = weight / spread(mean[at], np.maximum(squares[at] - mean[at] ** 2, 0))
+        mean, mean_square = np.asarray(sum(in_threads(sums, chunks, self.n_jobs))) / len(batch)
+        return mean, np.maximum(mean_square - mean**2, 0)
 
     def check_state(self, shape: Shape) -> None:
         check_is_fitted(self, "scale_")
@@ -153,8 +213,9 @@ class FeatureStack(Extractor):
             seen = view(batch, number)
             for extractor, total in zip(self.extractors_, means, strict=True):
                 total += extractor.vectors(seen)
-        for total in means if len(self.views) > 1 else ():
-            total /= len(self.views)
+        if len(self.views) > 1:
+            for total in means:
+                total /= len(self.views)
         return list(zip(self.extractors_, means, strict=True))
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
@@ -168,12 +229,16 @@ class FeatureStack(Extractor):
         A feature is scale * (root - mean). The root's part goes to the pixels that made the value, in proportion to
         what they gave. The mean's part is what an average image would get, and is taken evenly from the feature's area.
         """
-        maps, weights = {}, weights.astype(np.float64)
+        maps = {}
+        weights = weights.astype(np.float64)
+        views = {number: view(image[None], number)[0] for number in self.views}
         for (name, at), (extractor, means) in zip(self.slices_.items(), self._means(image[None]), strict=True):
-            made = means[0] > 0
-            earned = np.where(made, weights[at] * (features[at] + self.mean_[at] * self.scale_[at].astype(float)), 0)
-            per_unit = earned / np.where(made, means[0], 1)
+            values = means[0]
+            made = values != 0
+            scaled_roots = features[at] + self.mean_[at] * self.scale_[at].astype(float)
+            earned = np.where(made, weights[at] * scaled_roots, 0)
+            per_unit = earned / np.where(made, values, 1)
             usual = extractor.footprint(image.shape, weights[at] * features[at] - earned)
-            parts = (undo(extractor.attribute(view(image[None], n)[0], per_unit) + usual, n) for n in self.views)
-            maps[name] = np.asarray(sum(parts)) / len(self.views)
+            parts = [undo(extractor.attribute(seen, per_unit) + usual, number) for number, seen in views.items()]
+            maps[name] = np.asarray(sum(parts)) / len(views)
         return maps

@@ -1,20 +1,15 @@
 """An estimator as plain data: settings that JSON can hold, and named arrays. Model files and the cache both use it."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
 
-from .color import ColorHistogram
-from .hog import HOG
-from .lbp import LBP
-from .phrases import VisualPhrases
-from .raw import RawPixels
+from .registry import extractor_class
 from .stack import FeatureStack
-from .words import BagOfVisualWords
 
 Arrays = dict[str, np.ndarray]
-EXTRACTORS = {kind.name: kind for kind in (RawPixels, ColorHistogram, HOG, LBP, BagOfVisualWords, VisualPhrases)}
 
 
 def plain(value: Any) -> Any:
@@ -43,25 +38,34 @@ def settings_of(estimator: Any) -> dict[str, Any]:
 
 def arrays_of(estimator: Any, prefix: str) -> Arrays:
     """A fitted estimator's arrays, under names that start with `prefix`."""
-    arrays = {f"{prefix}.{name.rstrip('_')}": getattr(estimator, name) for name in estimator.state}
+    arrays = {_stored_name(prefix, name): getattr(estimator, name) for name in estimator.state}
     for number, extractor in enumerate(getattr(estimator, "extractors_", ())):
         arrays |= arrays_of(extractor, f"{prefix}.{number}")
     return arrays
 
 
-def build(settings: Mapping[str, Any], kinds: Mapping[str, Any] = EXTRACTORS) -> Any:
-    """The unfitted estimator with these settings. Only a stack, or one of `kinds`, can be made."""
-    parameters = {name: unplain(value) for name, value in settings["parameters"].items()}
-    if settings["kind"] == FeatureStack.name:
-        return FeatureStack([build(block) for block in settings["blocks"]], **parameters)
-    return kinds[settings["kind"]](**parameters)
+def parameters_from(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters in the result of `settings_of`, apart from a stack's blocks."""
+    return {name: unplain(value) for name, value in settings["parameters"].items()}
 
 
-def restore(settings: Mapping[str, Any], arrays: Arrays, prefix: str, kinds: Mapping[str, Any] = EXTRACTORS) -> Any:
-    """The fitted estimator with these settings and arrays."""
-    estimator = build(settings, kinds)
+def set_arrays(estimator: Any, arrays: Arrays, prefix: str) -> None:
+    """Give an estimator its own arrays back, from the result of `arrays_of`."""
     for name in estimator.state:
-        setattr(estimator, name, np.array(arrays[f"{prefix}.{name.rstrip('_')}"]))
-    if "blocks" in settings:
-        estimator.extractors_ = [restore(block, arrays, f"{prefix}.{i}") for i, block in enumerate(settings["blocks"])]
-    return estimator
+        setattr(estimator, name, np.array(arrays[_stored_name(prefix, name)]))
+
+
+def restore_stack(settings: Mapping[str, Any], arrays: Arrays, prefix: str) -> FeatureStack:
+    """The fitted stack with these settings and arrays. Only built-in extractors can be made."""
+    blocks = [extractor_class(block["kind"])(**parameters_from(block)) for block in settings["blocks"]]
+    stack = FeatureStack(blocks, **parameters_from(settings))
+    set_arrays(stack, arrays, prefix)
+    stack.extractors_ = [copy(block) for block in blocks]
+    for number, extractor in enumerate(stack.extractors_):
+        set_arrays(extractor, arrays, f"{prefix}.{number}")
+        extractor.shape_ = stack.shape_
+    return stack
+
+
+def _stored_name(prefix: str, attribute: str) -> str:
+    return f"{prefix}.{attribute.removesuffix('_')}"

@@ -1,45 +1,32 @@
-"""`ImageClassifier`: images in, labels out."""
+"""`ImageClassifier`: the scikit-learn face of `fit/` and `model/`. It holds parameters and one fitted model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import TransformerTags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.exceptions import NotFittedError
 
-from ..data.errors import listing
-from ..data.files import PathLike
-from ..data.inputs import Images, as_images
-from ..data.prepare import LONGEST_SIDE
-from ..data.rules import FLAG, JOBS, POSITIVE, SEED, Rule, enforce, one_of, several, whole
-from ..features import BLOCKS
+from ..data.dataset import Dataset
+from ..data.inputs import Images
+from ..data.prepare import Preparation
+from ..data.support.files import PathLike
+from ..data.support.rules import FLAG, JOBS, Rule, enforce
 from ..features.base import Extractor
-from ..features.stack import WEIGHTS
-from ..features.symmetry import SYMMETRIES
-from . import fitting, modelfile
-from .explanation import Explanation, explain
-from .familiarity import Familiarity
-from .fitting import Encoded, Labelled
-from .linear.estimators import AUTO, CLASS_WEIGHT, CLASSIFIERS, LinearClassifier
-from .linear.losses import softmax
-from .linear.training import check_labels
-from .presets import PRESETS
-from .run import Run
-from .streaming import Chunk, stream
-
-_NAMES = several(one_of(*BLOCKS))
-FEATURES = Rule(
-    lambda value: (
-        value is None
-        or isinstance(value, Extractor)
-        or _NAMES.accepts(value.replace(",", " ").split() if isinstance(value, str) else value)
-    ),
-    f"an extractor, a FeatureStack, None, or some of the names {listing(BLOCKS)}",
-)
+from ..features.stack import FeatureStack
+from .engine.resources import Resources
+from .engine.workspace import Workspace
+from .fit.settings import RULES, Settings
+from .fit.stages import fit_model, read_training_set
+from .linear.estimators import LinearClassifier
+from .linear.targets import check_labels
+from .model import file
+from .model.explain import Explanation, explain
+from .model.fitted import FittedModel
+from .model.predict import Question, collect, feature_vectors
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator):
+class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Prepares images, extracts fixed features, and trains a linear classifier on them.
 
     Images are paths, PIL images, a list of arrays of any sizes, or one array `(n, height, width[, channels])`, in RGB.
@@ -47,46 +34,65 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    preset : "fast", "default" or "best": the budget for whatever is not given below.
-    features : an extractor or a `FeatureStack`, which is cloned; or names such as "color,hog,words".
-    classifier : a `Softmax` or a `LinearSVM`, which is cloned; or "softmax" or "svm".
-    image_size : the working size, as a side or (height, width).
-    white_level : the value that means white in images deeper than 8 bits.
-    grid, n_words : for the blocks whose own is "auto", as in the presets.
-    symmetry, weights : as in `FeatureStack`.
-    class_weight : "balanced" makes every class count the same. Also None, or {class: weight}. Passed over if the
-        classifier has its own.
-    skip_unreadable : train without the images that cannot be read, rather than raise.
-    cache : keep prepared pixels and features in the cache folder.
-    memory : a budget such as "2GB". None is three quarters of what the machine or container has.
-    n_jobs : threads; -1 for every core.
-    random_state : the seed.
+    preset : {"fast", "default", "best"}, default="default"
+        The budget for whatever is not given below.
+    features : Extractor, str or list of str, optional
+        An extractor or a `FeatureStack`, which is cloned; or names such as "color,hog,words".
+    classifier : Softmax, LinearSVM, "softmax" or "svm", optional
+        An estimator is cloned. The default is "softmax".
+    image_size : int, (int, int) or "auto", default="auto"
+        The working size, as a side or (height, width).
+    white_level : float or "auto", default="auto"
+        The value that means white in images deeper than 8 bits.
+    grid, n_words : int or "auto", default="auto"
+        For the blocks whose own is "auto", as in the presets.
+    symmetry, weights : default="auto"
+        As in `FeatureStack`. A value takes the place of the stack's own.
+    alpha : float or "auto", default="auto"
+        The strength of the penalty. A number takes the place of the classifier's own.
+    class_weight : "balanced", dict or None, default="balanced"
+        "balanced" makes every class count the same. It is passed over if the classifier has its own.
+    skip_unreadable : bool, default=False
+        Train without the images that cannot be read, rather than raise.
+    cache : bool, default=True
+        Keep prepared pixels and features in the cache folder.
+    memory : str or int, optional
+        A budget such as "2GB". The default is three quarters of what the machine or container has.
+    n_jobs : int, default=-1
+        Threads; -1 for every core.
+    random_state : int or None, default=0
+        The seed.
 
     Attributes
     ----------
-    classes_ : the labels, sorted.
-    preparation_, features_, classifier_ : the three fitted stages.
-    temperature_ : what scores are divided by to give calibrated probabilities.
-    choices_ : what was chosen, as {topic: words}.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    preparation_, features_, classifier_ : Preparation, FeatureStack, and Softmax or LinearSVM
+        The three fitted stages.
+    temperature_ : float
+        What scores are divided by to give calibrated probabilities.
+    choices_ : dict
+        What was chosen, as {topic: words}.
+    model_ : FittedModel
+        The one object that holds all of those, and that `save` writes.
+
+    References
+    ----------
+    .. [1] A. Coates, H. Lee and A. Ng, "An analysis of single-layer networks in unsupervised feature learning",
+       AISTATS, 2011.
+
+    Examples
+    --------
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> train = load("sample", "train")
+    >>> test = load("sample", "test")
+    >>> model = ImageClassifier("fast").fit(train.images, train.labels)
+    >>> model.score(test.images, test.labels) > 0.85
+    True
     """
 
-    rules: ClassVar[dict[str, Rule]] = {
-        "preset": one_of(*PRESETS),
-        "features": FEATURES,
-        "classifier": one_of(None, *CLASSIFIERS)
-        | Rule(lambda value: type(value) in CLASSIFIERS.values(), "one of those"),
-        "image_size": AUTO | whole(1, LONGEST_SIDE) | several(whole(1, LONGEST_SIDE), 2),
-        "white_level": AUTO | POSITIVE,
-        "grid": AUTO | whole(1),
-        "n_words": AUTO | whole(1, 2**16),
-        "symmetry": one_of("auto", *SYMMETRIES),
-        "weights": WEIGHTS,
-        "class_weight": CLASS_WEIGHT,
-        "skip_unreadable": FLAG,
-        "cache": FLAG,
-        "n_jobs": JOBS,
-        "random_state": SEED,
-    }
+    _rules: ClassVar[dict[str, Rule]] = RULES | {"cache": FLAG, "n_jobs": JOBS}
 
     def __init__(
         self,
@@ -100,6 +106,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         n_words: int | str = "auto",
         symmetry: str = "auto",
         weights: str | Sequence[float] | Mapping[str, float] = "auto",
+        alpha: float | str = "auto",
         class_weight: str | Mapping[Any, float] | None = "balanced",
         skip_unreadable: bool = False,
         cache: bool = True,
@@ -116,6 +123,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         self.n_words = n_words
         self.symmetry = symmetry
         self.weights = weights
+        self.alpha = alpha
         self.class_weight = class_weight
         self.skip_unreadable = skip_unreadable
         self.cache = cache
@@ -123,96 +131,218 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Images, y: Any, groups: Any = None) -> Self:
-        """Train on all these images. Those of one group stay on one side of the validation inside."""
-        with self.run() as run:
-            check_labels(y)
-            return self.fit_read(fitting.read(self, run, as_images(X), y, groups))
+    def fit(self, X: Images, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Train on all these images.
 
-    def run(self) -> Run:
-        """Check the parameters, and return the resources for one job."""
-        enforce(self, self.rules)
-        if isinstance(self.classifier, LinearClassifier):
-            enforce(self.classifier, self.classifier.rules)
-        return Run(self.n_jobs, self.memory, self.cache)
+        Parameters
+        ----------
+        X : images
+        y : array-like of shape (n,)
+            The labels.
+        groups : array-like of shape (n,), optional
+            Images of one group stay on one side of the validation inside.
+        sample_weight : array-like of shape (n,), optional
+            How much each image counts, in the loss and in validation. An image of weight 0 is left out. With
+            `class_weight="balanced"`, every class still gets the same total.
 
-    def seed(self) -> int:
-        """`random_state`, or a fresh seed if that is None."""
-        return int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
-
-    def fit_read(self, data: Labelled) -> Self:
-        """`fit`, from images that have been read."""
-        return self.fit_encoded(fitting.encode(self, data, self.seed()))
-
-    def fit_encoded(self, encoded: Encoded) -> Self:
-        """The second stage of `fit`: the classifier, its temperature, and what familiar features look like."""
-        (data, stack, validated, rows), seed = encoded, self.seed()
-        classifier = fitting.planned_classifier(self, seed)
-        training = rows, data.labels, fitting.balancing_weights(self, classifier, data.labels), data.units
-        held_out = classifier.fit(*training).held_out_ or classifier.hold_out(*training)
-        familiarity = Familiarity.fit(rows, stack.slices_, data.pictures.facts["grain"], data.labels, data.units, seed)
-        self.preparation_, self.features_, self.classifier_ = data.pictures.preparation, stack, classifier
-        self.classes_, self.familiarity_ = classifier.classes_, familiarity
-        self.temperature_ = held_out.temperature if held_out else fitting.UNCALIBRATED
-        self.darkest_, self.pictures_ = fitting.darkest(data.pictures.facts), np.unique(data.pictures.facts["picture"])
-        self.choices_ = fitting.describe(self, validated)
+        Returns
+        -------
+        self
+        """
+        settings = settings_for(self)
+        check_labels(y)
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        with workspace_for(self) as workspace:
+            data = read_training_set(settings, workspace, Dataset(X, y, groups), weights)
+            self.model_ = fit_model(settings, data)
         return self
 
-    def chunks(self, X: Images, *wanted: str, strict: bool = True) -> Iterator[Chunk]:
-        """Go through any number of images, a chunk at a time, for their "features", "scores" or "distances".
-
-        Unless `strict`, a bad image raises nothing: it is listed in its chunk's `errors`.
-        """
-        if not hasattr(self, "classifier_"):  # asked first, since scikit-learn's check is slow beside one small image
-            check_is_fitted(self, "classifier_")
-        return stream(self, as_images(X), wanted, strict)
-
-    def _collect(self, X: Images, wanted: str) -> np.ndarray:
-        return np.concatenate([getattr(chunk, wanted) for chunk in self.chunks(X, wanted)])
-
-    def transform(self, X: Images) -> np.ndarray:
-        """The feature vectors, `(n, n_features)`, in float32. Their values are rounded to float16, as in training."""
-        return self._collect(X, "features")
-
-    def decision_function(self, X: Images) -> np.ndarray:
-        """Scores `(n, classes)`; for two classes `(n,)`, positive for the second."""
-        scores = self._collect(X, "scores")
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+    def _ask(self, question: Question, X: Images) -> np.ndarray:
+        return collect(fitted_model(self), question, X, resources_for(self))
 
     def predict(self, X: Images) -> np.ndarray:
-        """Each image's label."""
-        best = self._collect(X, "scores").argmax(axis=1)
-        return self.classes_[best]
+        """Label images.
+
+        Parameters
+        ----------
+        X : images
+
+        Returns
+        -------
+        labels : ndarray of shape (n,)
+        """
+        return self._ask(FittedModel.labels, X)
 
     def predict_proba(self, X: Images) -> np.ndarray:
-        """Calibrated probabilities `(n, classes)`, for the mix of classes that `class_weight` implies."""
-        return self.probabilities(self._collect(X, "scores"))
+        """Give calibrated probabilities, for the mix of classes that `class_weight` implies.
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Calibrated probabilities from scores `(n, classes)`."""
-        return softmax(scores.astype(np.float64) / self.temperature_)
+        Parameters
+        ----------
+        X : images
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n, n_classes)
+        """
+        return self._ask(FittedModel.probabilities, X)
+
+    def decision_function(self, X: Images) -> np.ndarray:
+        """Give the classifier's scores.
+
+        Parameters
+        ----------
+        X : images
+
+        Returns
+        -------
+        scores : ndarray of shape (n, n_classes)
+            For two classes `(n,)`, and positive for the second.
+        """
+        scores = self._ask(FittedModel.scores, X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def unfamiliar(self, X: Images) -> np.ndarray:
-        """Whether each image lies so far from the training images that its label should not be trusted."""
-        return self._collect(X, "distances") > 1
+        """Say which images lie so far from the training set that their label should not be trusted.
+
+        Parameters
+        ----------
+        X : images
+
+        Returns
+        -------
+        unfamiliar : ndarray of bool, of shape (n,)
+        """
+        return self._ask(FittedModel.unfamiliar, X)
+
+    def transform(self, X: Images) -> np.ndarray:
+        """Give the feature vectors.
+
+        Parameters
+        ----------
+        X : images
+
+        Returns
+        -------
+        features : ndarray of shape (n, n_features)
+            float32, with the values rounded to float16, as in training.
+        """
+        return self._ask(feature_vectors, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name each column of `transform` by its block and its number in the block, such as "hog_0"."""
+        return self.features_.get_feature_names_out()
 
     def explain(self, image: Any, label: Any = None) -> Explanation:
-        """Where in one image the evidence for a class lies; by default, for the class that is predicted."""
-        check_is_fitted(self, "classifier_")
-        return explain(self, image, label)
+        """Show where in one image the evidence for a class lies.
+
+        Parameters
+        ----------
+        image : path, PIL image or array
+        label : optional
+            The class. By default, the one that is predicted.
+
+        Returns
+        -------
+        Explanation
+            With a `map`, its `blocks`, and the `score` and `constant` that it accounts for.
+        """
+        return explain(fitted_model(self), image, label)
 
     def save(self, path: PathLike) -> None:
-        """Write the whole model to one file. An old file of that name stays until the new one is complete."""
-        check_is_fitted(self, "classifier_")
-        modelfile.save(self, path)
+        """Write the whole model to one file. An old file of that name stays until the new one is complete.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Raises
+        ------
+        DataError
+            If the model has a part of your own class, since the file holds no code.
+        """
+        file.save(fitted_model(self), path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a model file. It runs no code, and a damaged one is refused."""
-        return modelfile.load(cls, path)
+        """Read a model file. It runs no code, and a damaged one is refused.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Returns
+        -------
+        ImageClassifier
+            Fitted, and with parameters that would train the same kind of model again.
+        """
+        model = file.load(path)
+        with file.blaming(path):
+            loaded = cls(
+                features=clone(model.stack),
+                classifier=clone(model.classifier),
+                image_size=model.preparation.shape[:2],
+                white_level=model.preparation.white or "auto",
+                **model.parameters,
+            )
+            enforce(loaded, loaded._rules)
+        loaded.model_ = model
+        return loaded
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return fitted_model(self).classes
+
+    @property
+    def preparation_(self) -> Preparation:
+        return fitted_model(self).preparation
+
+    @property
+    def features_(self) -> FeatureStack:
+        return fitted_model(self).stack
+
+    @property
+    def classifier_(self) -> LinearClassifier:
+        return fitted_model(self).classifier
+
+    @property
+    def temperature_(self) -> float:
+        return fitted_model(self).temperature
+
+    @property
+    def choices_(self) -> dict[str, str]:
+        return fitted_model(self).choices
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
-        tags.transformer_tags = TransformerTags()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.string = True
         return tags
+
+
+# The jobs and the report see an `ImageClassifier` only through these four.
+
+
+def settings_for(estimator: ImageClassifier) -> Settings:
+    """Check the parameters, and return those that shape a model."""
+    enforce(estimator, estimator._rules)
+    return Settings.from_parameters({name: getattr(estimator, name) for name in RULES})
+
+
+def resources_for(estimator: ImageClassifier) -> Resources:
+    """The threads and the memory that the estimator may use."""
+    return Resources(estimator.n_jobs, estimator.memory)
+
+
+def workspace_for(estimator: ImageClassifier) -> Workspace:
+    """A workspace with those resources."""
+    return Workspace(resources_for(estimator), use_cache=estimator.cache)
+
+
+def fitted_model(estimator: ImageClassifier | FittedModel) -> FittedModel:
+    """The estimator's fitted model. One that is given itself passes through."""
+    if isinstance(estimator, FittedModel):
+        return estimator
+    if not hasattr(estimator, "model_"):
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call `fit`, or `load` a model.")
+    return estimator.model_

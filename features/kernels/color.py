@@ -16,9 +16,12 @@ AB_RANGE = 64  # a* and b* are binned over -64..64, where nearly all real colour
 @kernel
 def rgb_bins(pixels: np.ndarray, bins: tuple[int, int, int], out: np.ndarray) -> None:
     """Equal steps of red, green and blue."""
-    reds, greens, blues = np.uint16(bins[0]), np.uint16(bins[1]), np.uint16(bins[2])
+    reds = np.uint16(bins[0])
+    greens = np.uint16(bins[1])
+    blues = np.uint16(bins[2])
     for i in range(len(out)):
-        r, g = np.uint16(pixels[3 * i] * reds) >> 8, np.uint16(pixels[3 * i + 1] * greens) >> 8
+        r = np.uint16(pixels[3 * i] * reds) >> 8
+        g = np.uint16(pixels[3 * i + 1] * greens) >> 8
         out[i] = (r * greens + g) * blues + (np.uint16(pixels[3 * i + 2] * blues) >> 8)
 
 
@@ -28,9 +31,13 @@ def hsv_bins(pixels: np.ndarray, bins: tuple[int, int, int], out: np.ndarray) ->
 
     Every quotient is of two small whole numbers, so float32 rounds none of them across a bin edge.
     """
-    hues, saturations, values = F(bins[0]), F(bins[1]), F(bins[2])
+    hues = F(bins[0])
+    saturations = F(bins[1])
+    values = F(bins[2])
     for i in range(len(out)):
-        r, g, b = F(pixels[3 * i]), F(pixels[3 * i + 1]), F(pixels[3 * i + 2])
+        r = F(pixels[3 * i])
+        g = F(pixels[3 * i + 1])
+        b = F(pixels[3 * i + 2])
         top = F(max(pixels[3 * i], pixels[3 * i + 1], pixels[3 * i + 2]))
         chroma = top - F(min(pixels[3 * i], pixels[3 * i + 1], pixels[3 * i + 2]))
         turn = g - b if r == top else b - r + F(2) * chroma if g == top else r - g + F(4) * chroma
@@ -69,16 +76,20 @@ def _step(fraction: np.float32, steps: np.float32) -> np.float32:
 @kernel
 def lab_bins(pixels: np.ndarray, bins: tuple[int, int, int], out: np.ndarray) -> None:
     """Equal steps of L*, a* and b*, under D65."""
-    lights, reds, yellows = F(bins[0]), F(bins[1]), F(bins[2])
+    lights = F(bins[0])
+    reds = F(bins[1])
+    yellows = F(bins[2])
     linear = np.empty(3 * 1024, F)
     for start in range(0, len(out), 1024):
-        coded, target = pixels[3 * start : 3 * start + 3 * 1024], out[start : start + 1024]
+        coded = pixels[3 * start : 3 * start + 3 * 1024]
+        target = out[start : start + 1024]
         for i in range(len(coded)):
             linear[i] = _linear(coded[i])
         for i in range(len(target)):
             # In differences from green, so that a grey pixel has a* = b* = 0 exactly.
             g = linear[3 * i + 1]
-            r, b = linear[3 * i] - g, linear[3 * i + 2] - g
+            r = linear[3 * i] - g
+            b = linear[3 * i + 2] - g
             x = _lab_curve(g + F(0.433953) * r + F(0.189828) * b)
             y = _lab_curve(g + F(0.212671) * r + F(0.072169) * b)
             z = _lab_curve(g + F(0.017758) * r + F(0.872766) * b)

@@ -4,7 +4,8 @@ import numpy as np
 
 from .compile import kernel
 
-FEW_BINS = 24
+FEW_BINS = 24  # up to this many, `_sweep` is quicker than counting pixel by pixel...
+LONG_RUN = 512  # ...if the run is at least this long
 
 
 @kernel
@@ -13,7 +14,8 @@ def _sweep(bins: np.ndarray, tally: np.ndarray) -> None:
     for start in range(0, len(bins), 4096):
         run = bins[start : start + 4096]
         for k in range(len(tally)):
-            hits, wanted = np.uint16(0), np.uint16(k)
+            hits = np.uint16(0)
+            wanted = np.uint16(k)
             for j in range(len(run)):
                 hits = np.uint16(hits + np.uint16(run[j] == wanted))
             tally[k] += hits
@@ -28,19 +30,24 @@ def count(bins: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarr
     """
     width = bins.shape[2]
     tallies = np.empty((4, out.shape[3]), np.uint32)
-    a, b, c, d = tallies[0], tallies[1], tallies[2], tallies[3]
+    a = tallies[0]
+    b = tallies[1]
+    c = tallies[2]
+    d = tallies[3]
     for i in range(len(bins)):
         flat = bins[i].reshape(-1)
         for row in range(len(rows) - 1):
             for column in range(len(columns) - 1):
-                lines, length = rows[row + 1] - rows[row], columns[column + 1] - columns[column]
+                lines = rows[row + 1] - rows[row]
+                length = columns[column + 1] - columns[column]
                 share = np.float32(1 / (lines * length))
                 if length == width:
-                    lines, length = 1, lines * length
+                    length *= lines  # whole rows follow each other in memory, and make one long run
+                    lines = 1
                 tallies.fill(0)
                 for line in range(lines):
                     run = flat[(rows[row] + line) * width + columns[column] :]
-                    if len(a) <= FEW_BINS and length >= 512:
+                    if len(a) <= FEW_BINS and length >= LONG_RUN:
                         _sweep(run[:length], a)
                         continue
                     for j in range(length // 4):

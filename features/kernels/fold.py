@@ -13,6 +13,7 @@ def fold(vectors: np.ndarray, signs: np.ndarray, edges: np.ndarray, out: np.ndar
         for block in range(len(out)):
             sums = out[block, i]
             for start in range(edges[block], edges[block + 1], width):
-                values, flips = vectors[i, start : min(start + width, edges[block + 1])], signs[start:]
+                values = vectors[i, start : min(start + width, edges[block + 1])]
+                flips = signs[start:]
                 for j in range(len(values)):
                     sums[j] += values[j] * np.float32(flips[j])

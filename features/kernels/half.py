@@ -36,7 +36,8 @@ def _halves_at(typing: Any, address: Any) -> Any:
 def gather(addresses: np.ndarray, centre: np.ndarray, out: np.ndarray) -> None:
     """Widen the rows of halves at these addresses, which may lie in different files, and subtract `centre`."""
     for row in range(len(out)):
-        source, target = numba.carray(_halves_at(addresses[row]), len(centre)), out[row]
+        source = numba.carray(_halves_at(addresses[row]), len(centre))
+        target = out[row]
         for i in range(len(centre)):
             half = np.int32(source[i])
             bits = np.int32((half & 0x7FFF) << 13)

@@ -19,12 +19,14 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
     the most for any other. Pixels outside the image are 0, and no offset is longer than `reach`.
     """
     n, height, width = batch.shape
-    points, span = len(dy), 2 * reach + 2
+    points = len(dy)
+    span = 2 * reach + 2
     pitch = width + span
     abreast = max(1, min(n, 512 // pitch))  # small images go side by side, to make the loops long
     length = abreast * pitch - span
     ring = np.zeros((span, abreast * pitch), np.float64)  # the rows near the current one, padded
-    weights, codes = np.empty((points, length), np.float64), np.empty(length, np.uint32)
+    weights = np.empty((points, length), np.float64)
+    codes = np.empty(length, np.uint32)
     for p in range(points):
         for x in range(length):
             weights[p, x] = (x % pitch + dx[p]) - math.floor(x % pitch + dx[p])
@@ -33,7 +35,9 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
         ring.fill(0)
         for y in range(-reach - 1, height):
             ahead = y + reach + 1
-            incoming, source, inside = ring[ahead % span], min(ahead, height - 1), ahead < height
+            incoming = ring[ahead % span]
+            source = min(ahead, height - 1)
+            inside = ahead < height
             for i in range(images):
                 for x in range(width):
                     incoming[np.uintp(i * pitch + reach + x)] = batch[first + i, source, x] * inside
@@ -42,9 +46,13 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
             centre = ring[y % span, reach:]
             codes.fill(0)
             for p in range(points):
-                top, left, bit = math.floor(y + dy[p]), reach + math.floor(dx[p]), np.uint32(1 << p)
-                upper, lower = ring[top % span, left:], ring[(top + 1) % span, left:]
-                down, right = (y + dy[p]) - top, weights[p]
+                top = math.floor(y + dy[p])
+                left = reach + math.floor(dx[p])
+                bit = np.uint32(1 << p)
+                upper = ring[top % span, left:]
+                lower = ring[(top + 1) % span, left:]
+                down = (y + dy[p]) - top
+                right = weights[p]
                 if down == 0 and right[0] == 0:
                     for x in range(length):
                         codes[x] |= bit if upper[x] >= centre[x] else np.uint32(0)
@@ -54,8 +62,10 @@ def patterns(batch: np.ndarray, dy: np.ndarray, dx: np.ndarray, reach: int, tabl
                     below = (1 - right[x]) * lower[x] + right[x] * lower[x + 1]
                     codes[x] |= bit if (1 - down) * above + down * below >= centre[x] else np.uint32(0)
             pairs = np.uint32((1 << (points - 1)) - 1)
-            for x in range(0 if len(table) else length):
-                codes[x] = _ones(codes[x]) if _ones((codes[x] ^ (codes[x] >> 1)) & pairs) <= 2 else points + 1
+            if len(table) == 0:
+                for x in range(length):
+                    changes = _ones((codes[x] ^ (codes[x] >> 1)) & pairs)
+                    codes[x] = _ones(codes[x]) if changes <= 2 else points + 1
             for i in range(images):
                 for x in range(width):
                     code = codes[np.uintp(i * pitch + x)]

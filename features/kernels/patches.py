@@ -16,7 +16,9 @@ def fill_strips(image: np.ndarray, size: int, stride: int, strips: np.ndarray) -
     patches would be `size**2` times. Copies go 32 values at a time; the next one overwrites the excess.
     """
     height, width, channels = image.shape
-    flat, run, to = image.reshape(-1), size * channels, 0
+    flat = image.reshape(-1)
+    run = size * channels
+    to = 0
     for x in range(0, width - size + 1, stride):
         for y in range(height):
             start = (y * width + x) * channels
@@ -33,27 +35,36 @@ def fill_strips(image: np.ndarray, size: int, stride: int, strips: np.ndarray) -
 def inverse_contrast(image: np.ndarray, size: int, stride: int, floor: float, out: np.ndarray) -> None:
     """`out[row, column] = 1 / sqrt(variance of that patch + floor)`, from exact running sums."""
     height, width, channels = image.shape
-    lines, count = image.reshape(height, width * channels), size * size * channels
-    sums, squares = np.zeros(width * channels, np.int32), np.zeros(width * channels, np.int32)
-    left, left_squares = np.zeros(width + 1, np.int64), np.zeros(width + 1, np.int64)
+    lines = image.reshape(height, width * channels)
+    count = size * size * channels
+    sums = np.zeros(width * channels, np.int32)
+    squares = np.zeros(width * channels, np.int32)
+    left = np.zeros(width + 1, np.int64)
+    left_squares = np.zeros(width + 1, np.int64)
     for y in range(height):
-        new, old, keep = lines[y], lines[max(y - size, 0)], np.int32(y >= size)
+        new = lines[y]
+        old = lines[max(y - size, 0)]
+        keep = np.int32(y >= size)
         for i in range(len(new)):
-            a, b = np.int32(new[i]), np.int32(old[i]) * keep
+            a = np.int32(new[i])
+            b = np.int32(old[i]) * keep
             sums[i] += a - b
             squares[i] += a * a - b * b
         top = y - size + 1
         if top < 0 or top % stride:
             continue
-        running, running_squares = 0, 0
+        running = 0
+        running_squares = 0
         for x in range(width):
             for channel in range(channels):
                 running += sums[np.uintp(x * channels + channel)]
                 running_squares += squares[np.uintp(x * channels + channel)]
-            left[x + 1], left_squares[x + 1] = running, running_squares
+            left[x + 1] = running
+            left_squares[x + 1] = running_squares
         row = out[top // stride]
         for column in range(len(row)):
-            first, last = np.uintp(column * stride), np.uintp(column * stride + size)
+            first = np.uintp(column * stride)
+            last = np.uintp(column * stride + size)
             inside = left[last] - left[first]
             row[column] = count * (left_squares[last] - left_squares[first]) - inside * inside
         for column in range(len(row)):

@@ -16,7 +16,8 @@ from numba.extending import models, overload, register_model
 from .compile import intrinsic
 
 LANES = 16
-FLOAT, INT = ir.FloatType(), ir.IntType(32)
+FLOAT = ir.FloatType()
+INT = ir.IntType(32)
 _VECTOR = ir.VectorType(FLOAT, LANES)
 
 
@@ -142,7 +143,8 @@ def copy32(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
     """Copy 32 bytes of `source` into `target`, which holds bytes or float32."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        count, stored = values[1].type(32), ir.VectorType(context.get_data_type(target.dtype), 32)
+        count = values[1].type(32)
+        stored = ir.VectorType(context.get_data_type(target.dtype), 32)
         run = builder.load(
             address(context, builder, source, values[2], values[3], count, ir.VectorType(ir.IntType(8), 32)), align=1
         )

@@ -39,9 +39,11 @@ class _Emitter:
     """Emits one tile. The arguments, by position, are those of `pool_tile`."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.builder = context, builder
+        self.context = context
+        self.builder = builder
         names = ["pixels", "offsets", "scales", "first", "bank", "block", "by_word", "out"]
-        self.kinds, self.values = dict(zip(names, signature.args, strict=True)), dict(zip(names, values, strict=True))
+        self.kinds = dict(zip(names, signature.args, strict=True))
+        self.values = dict(zip(names, values, strict=True))
         self.vectors, self.lanes, self.depth = self.kinds["bank"].dtype.typeof("weights").shape
         self.floats = ir.VectorType(FLOAT, self.lanes)
         self.sums = ir.VectorType(INT, self.lanes) if self.depth > 1 else self.floats
@@ -68,7 +70,8 @@ class _Emitter:
 
     def dot_products(self) -> list[list[Any]]:
         """`[vector of words][patch]`, as floats."""
-        b, steps = self.builder, self.length("bank", 1)
+        b = self.builder
+        steps = self.length("bank", 1)
         weights = self.at("bank", b.mul(self.values["block"], steps), 0, self.sums, steps)
         reach = b.mul(steps, self.index(self.depth))
         offsets = [b.load(self.at("offsets", self.values["first"], p, self.index)) for p in range(PATCHES)]
@@ -96,7 +99,8 @@ class _Emitter:
         return self.at("out", start, vector * self.lanes, self.floats)
 
     def pool(self) -> None:
-        b, zero = self.builder, self.floats(None)
+        b = self.builder
+        zero = self.floats(None)
         for v, dots in enumerate(self.dot_products()):
             cut = b.fneg(self.by_word(v))
             for row, signed in enumerate([dots, map(b.fneg, dots)]):

@@ -25,7 +25,8 @@ def _share_out(sums: np.ndarray, gains: np.ndarray, shares: Sparse, atom: int, o
     for entry in range(pointers[atom], pointers[atom + 1]):
         share = splat(values[entry])
         for sign in range(signs):
-            to, start = ((image * n_cells + cells[entry]) * signs + sign) * words, sign * sums.shape[1]
+            to = ((image * n_cells + cells[entry]) * signs + sign) * words
+            start = sign * sums.shape[1]
             for word in range(0, words, LANES):
                 count = words - word
                 codes = load(sums, start + word, count) * load(gains, word, count)
@@ -44,11 +45,13 @@ def pool_threshold(
 ) -> None:
     """Add max(0, z - cut) and max(0, -z - cut) into `out (n, cells, 2, words)`, where z = gain * scale * dot."""
     offsets, starts, shares = layout
-    cuts, sums = np.empty(len(gains), np.float32), np.empty((2, len(gains)), np.float32)
+    cuts = np.empty(len(gains), np.float32)
+    sums = np.empty((2, len(gains)), np.float32)
     for word in range(len(gains)):
         cuts[word] = cut / gains[word]  # the gain moves out of the tile: max(0, g y - t) = g max(0, y - t / g)
     for i in range(len(strips)):
-        pixels, scale = strips[i], scales[i]
+        pixels = strips[i]
+        scale = scales[i]
         for atom in range(len(starts) - 1):
             sums.fill(0)
             for block in range(len(bank)):
@@ -70,7 +73,8 @@ def respond(
 @kernel
 def _count_nearest(z: np.ndarray, norms: np.ndarray, sums: np.ndarray) -> None:
     # The search runs on integers that sort as the floats do, because a minimum over floats does not vectorise.
-    keys, best = z.view(np.int32), np.int32(2**31 - 1)
+    keys = z.view(np.int32)
+    best = np.int32(2**31 - 1)
     for word in range(len(norms)):
         bits = as_bits(norms[word] - np.float32(2) * z[word])
         key = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
@@ -112,7 +116,8 @@ def pool_distances(
     offsets, starts, shares = layout
     ones = np.ones(len(norms), np.float32)
     run = 8 * PATCHES  # few enough for their responses to stay in the cache
-    z, sums = np.empty((run, len(gains)), np.float32), np.empty((1, len(norms)), np.float32)
+    z = np.empty((run, len(gains)), np.float32)
+    sums = np.empty((1, len(norms)), np.float32)
     for i in range(len(strips)):
         for atom in range(len(starts) - 1):
             sums.fill(0)

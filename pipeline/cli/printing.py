@@ -1,34 +1,39 @@
 """Results on standard output, as text or JSON."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from rich.cells import cell_len
-
-from ...data.errors import listing
-from ...data.sizes import format_size
-from ..wording import Summary, caveats, counted, headline, percent, weakest
+from ...data.support.errors import listing
+from ...data.support.sizes import format_size
+from ..scoring.wording import Summary, caveats, counted, headline, percent, weakest
 from .terminal import printable
 
-MOST_CLASSES, MOST_FINDINGS = 30, 20
+# So that the output fits a screen or two. --json has everything.
+MOST_CLASSES = 30
+MOST_FINDINGS = 20
+UNWRAPPED = 10**6  # a width at which no table is folded or cut
 
 
-def show(result: Summary, as_json: bool, describe: Callable[[Summary], Iterable[str]]) -> None:
+def show(result: Any, as_json: bool, describe: Callable[[Any], Iterable[str]]) -> None:
     """Print a result."""
     print(json.dumps(result, indent=2) if as_json else "\n".join(map(printable, describe(result))))
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> list[str]:
-    """Aligned lines. The first `left` columns are text, and the rest are numbers."""
-    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    padded = (
-        [(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)] for row in cells
-    )
-    return [
-        "  ".join(cell + gap if i < left else gap + cell for i, (cell, gap) in enumerate(row)).rstrip()
-        for row in padded
-    ]
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> list[str]:
+    """Aligned lines. The first columns are text, and the rest are numbers."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False)
+    for number, title in enumerate(header):
+        grid.add_column(Text(printable(title)), justify="left" if number < text_columns else "right")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))  # as Text, so that no label is taken for markup
+    console = Console(width=UNWRAPPED, height=1, color_system=None)
+    return [line.rstrip() for line in "".join(part.text for part in console.render(grid)).splitlines()]
 
 
 def scores(summary: Summary) -> list[str]:
@@ -78,34 +83,52 @@ def comparison(result: Summary) -> list[str]:
         lead,
         *caveats(result),
         "",
-        *table(["features", "classifier", "accuracy", "dimensions", "seconds"], rows, 2),
+        *table(["features", "classifier", "accuracy", "dimensions", "seconds"], rows, text_columns=2),
     ]
+
+
+def _class_counts(result: Summary) -> list[str]:
+    by_split = result["counts"]
+    totals: Counter[str] = sum(map(Counter, by_split.values()), Counter())
+    smallest = sorted(sorted(totals), key=totals.__getitem__)[:MOST_CLASSES]
+    rows = [(label, *(f"{counts.get(label, 0):,}" for counts in by_split.values())) for label in sorted(smallest)]
+    classes = "1 class" if len(totals) == 1 else f"{len(totals):,} classes"
+    groups = f", and {counted(result['n_groups'], 'group')}" if result["n_groups"] else ""
+    lines = [f"{counted(result['n_images'], 'image')} in {classes}{groups}.", "", *table(["class", *by_split], rows)]
+    if len(smallest) < len(totals):
+        lines.append(f"These are the {len(smallest)} smallest classes. --json has them all.")
+    return lines
 
 
 def findings(result: Summary) -> list[str]:
     """What `check` prints."""
-    counts = result["counts"]
-    classes = sorted({label for split in counts.values() for label in split})
-    shown = sorted(sorted(classes, key=lambda label: sum(n.get(label, 0) for n in counts.values()))[:MOST_CLASSES])
-    groups = f", and {counted(result['n_groups'], 'group')}" if result["n_groups"] else ""
     lines = [
-        f"{counted(result['n_images'], 'image')} in {len(classes):,} class{'es' * (len(classes) != 1)}{groups}.",
+        *_class_counts(result),
         "",
+        "Sizes: " + listing(f"{size} ({n:,})" for size, n in result["sizes"].items()),
+        "Depths: " + listing(f"{depth} ({n:,})" for depth, n in result["depths"].items()),
+        f"Grey: {result['n_grey']:,}",
     ]
-    lines += table(["class", *counts], [(label, *(f"{n.get(label, 0):,}" for n in counts.values())) for label in shown])
-    lines += [f"These are the {len(shown)} smallest classes. --json has them all."] * (len(shown) < len(classes))
-    lines += ["", "Sizes: " + listing(f"{size} ({n:,})" for size, n in result["sizes"].items())]
-    lines += ["Depths: " + listing(f"{depth} ({n:,})" for depth, n in result["depths"].items())]
-    lines += [f"Grey: {result['n_grey']:,}"]
-    for title, found in {
+    problems = {
         "Unreadable files": [f"{bad['path']}: {bad['error']}" for bad in result["unreadable"]],
         "Pictures with duplicates": list(map(listing, result["duplicates"])),
         "Pictures under two labels": list(map(listing, result["label_conflicts"])),
         "Pictures in both train and test": list(map(listing, result["in_train_and_test"])),
-    }.items():
-        lines += [f"{title}: {len(found):,}", *(f"  {line}" for line in found[:MOST_FINDINGS])]
-        lines += ["  --json has the rest."] * (len(found) > MOST_FINDINGS)
+    }
+    for title, found in problems.items():
+        lines.append(f"{title}: {len(found):,}")
+        lines += [f"  {line}" for line in found[:MOST_FINDINGS]]
+        if len(found) > MOST_FINDINGS:
+            lines.append("  --json has the rest.")
     return lines
+
+
+def evidence(explanation: Any) -> list[str]:
+    """What `explain` prints."""
+    rows = [(name, f"{values.sum():+.3f}") for name, values in explanation.blocks.items()]
+    rows.append(("bias", f"{explanation.constant:+.3f}"))
+    lead = f"{explanation.label}: confidence {explanation.confidence:.3f}, score {explanation.score:.3f}"
+    return [lead, *table(["from", "score"], rows)]
 
 
 def cache(result: Summary) -> list[str]:

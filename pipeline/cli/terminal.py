@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from ...data.progress import log, tracker
+from ...data.support.progress import log, tracker
 
 
 def printable(text: object) -> str:
@@ -43,7 +43,8 @@ def _bar(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
 @contextmanager
 def reporting(bars: bool = True) -> Iterator[None]:
     """Show the library's notes and progress, and turn bad input into a message and exit status 1."""
-    notes, level = _Notes(), log.level
+    notes = _Notes()
+    level = log.level
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     token = tracker.set(_bar if bars and sys.stderr.isatty() else None)

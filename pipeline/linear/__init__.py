@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ...data.lazy import exports
+import lazy_loader
 
 if TYPE_CHECKING:
     from .estimators import LinearSVM, Softmax
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from .optimizers import gradient_descent, momentum_sgd, random_search, sgd
     from .penalties import dropout, l1, l2, project_max_norm, soft_threshold
 
-__getattr__, __all__ = exports(
+__getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
-    {
-        ".estimators": "LinearSVM Softmax",
-        ".gradients": "gradient_check numerical_gradient",
-        ".losses": "cross_entropy hinge softmax squared_hinge",
-        ".objective": "Objective",
-        ".optimizers": "gradient_descent momentum_sgd random_search sgd",
-        ".penalties": "dropout l1 l2 project_max_norm soft_threshold",
+    submod_attrs={
+        "estimators": ["LinearSVM", "Softmax"],
+        "gradients": ["gradient_check", "numerical_gradient"],
+        "losses": ["cross_entropy", "hinge", "softmax", "squared_hinge"],
+        "objective": ["Objective"],
+        "optimizers": ["gradient_descent", "momentum_sgd", "random_search", "sgd"],
+        "penalties": ["dropout", "l1", "l2", "project_max_norm", "soft_threshold"],
     },
 )

@@ -5,7 +5,11 @@ from scipy import linalg
 
 from .rows import Rows
 
-MOST_ROWS_TO_REDUCE = 2500
+MOST_ROWS_TO_REDUCE = (
+    2500  # the factorisation grows with the cube of the rows, and beyond this costs more than it saves
+)
+LEAST_WIDTH_TO_REDUCE = 1.5  # columns for each row; with fewer, there is too little to gain
+MOST_COLUMN_VARIANCE = 100  # times the median, when the total is taken: a few huge columns must not set it
 
 
 class Coordinates:
@@ -19,10 +23,12 @@ class Coordinates:
         self.mean, self.variances = rows.moments()
         self.rows = self.original = rows.centred(self.mean)
         varying = self.variances[self.variances > 0]
-        # The total variance, but not as a few huge columns would have it.
-        self.energy = float(np.minimum(varying, 100 * np.median(varying)).sum()) if len(varying) else 1.0
+        self.energy = (
+            float(np.minimum(varying, MOST_COLUMN_VARIANCE * np.median(varying)).sum()) if len(varying) else 1.0
+        )
         self.factor = None
-        if may_rotate and len(rows) <= MOST_ROWS_TO_REDUCE and rows.width > 1.5 * len(rows) and len(varying):
+        is_wide = len(rows) <= MOST_ROWS_TO_REDUCE and rows.width > LEAST_WIDTH_TO_REDUCE * len(rows)
+        if may_rotate and is_wide and len(varying):
             gram = self.rows.gram().astype(np.float64)
             # Rounding can leave the matrix short of positive definite by about this much.
             gram[np.diag_indices_from(gram)] += (
@@ -38,6 +44,5 @@ class Coordinates:
         if self.factor is not None:
             mixture = linalg.solve_triangular(self.factor, coefficients.T, lower=True, trans="T").T
             coefficients = self.original.weighted_sums(mixture.astype(weights.dtype))
-        return np.ascontiguousarray(coefficients), weights[:, -1] - coefficients @ self.original.centre.astype(
-            np.float64
-        )
+        intercepts = weights[:, -1] - coefficients @ self.original.centre.astype(np.float64)
+        return np.ascontiguousarray(coefficients), intercepts

@@ -9,42 +9,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...data.rules import POSITIVE, SEED, Rule, enforce, number, one_of, whole
+from ...data.support.rules import AUTO, POSITIVE, SEED, Rule, enforce, number, one_of, whole
 from . import losses
 from .rows import Rows
 from .training import Training
 from .validation import HeldOut, hold_out
 
-AUTO = one_of("auto")
 CLASS_WEIGHT = one_of(None, "balanced") | Rule(lambda value: isinstance(value, Mapping), "a dict of weights by class")
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     """Scores are `X @ coef_.T + intercept_`, trained to minimise the mean loss plus a penalty.
 
-    Parameters
-    ----------
-    penalty : "l2" is alpha * sum(W ** 2), "l1" is alpha * sum(|W|), and "elasticnet" is `l1_ratio` of the second
-        plus the rest of the first. None for no penalty. The bias is never penalised.
-    alpha : the penalty's strength. "auto" chooses it on held-out rows, and then trains on all rows.
-    max_norm : if given, no class's weight vector is longer.
-    dropout : the chance that an input is replaced by its column's mean in a training step.
-    optimizer : "momentum" (minibatch SGD with momentum, a schedule and preconditioning), "sgd" (plain minibatch SGD),
-        "gd" (full-batch gradient descent) or "random" (random search).
-    learning_rate : "auto" sets the step from the data. A number is used as it is, with no preconditioning.
-    batch_size : rows in a step.
-    max_iter : epochs. "auto" is about 8: more on small or narrow matrices, fewer on very long ones.
-        Raise it to get nearer the exact minimum.
-    class_weight : None, "balanced", or {class: weight}.
-    random_state : the seed of the shuffles and of the validation split.
-
-    Attributes
-    ----------
-    coef_, intercept_ : `(classes, features)` and `(classes,)`. Two classes share one row: second less first.
-    alpha_ : the strength that was used.
-    history_ : {"loss": [...], "validation_accuracy": [...]}, before the first epoch and after each. The loss includes
-        the penalty, and is measured on at most 2,048 rows. The accuracy is NaN unless `fit` is given `X_val`.
-    held_out_ : the held-out scores behind `alpha_`, or None if it was given.
+    A subclass gives the loss, in `loss_and_curvature`. `Softmax` describes the parameters and the attributes.
     """
 
     name: ClassVar[str]
@@ -97,26 +74,47 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Train on a matrix `(n, features)`. Rows of one group stay on one side when alpha is chosen.
+        """Train on a matrix.
 
-        `X_val` and `y_val` only feed `history_`.
+        Parameters
+        ----------
+        X : array-like of shape (n, n_features)
+            Floats or integers. It may be memory-mapped, and is never copied whole.
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+            How much each row's loss counts.
+        groups : array-like of shape (n,), optional
+            Rows of one group stay on one side when alpha is chosen.
+        X_val, y_val : array-like, optional
+            Rows whose accuracy goes in `history_`. They change nothing else.
+
+        Returns
+        -------
+        self
         """
         enforce(self, self.rules)
         training = Training(self, self._rows(X, reset=True), y, sample_weight, groups)
-        searching = self.alpha == "auto" and self.penalty is not None
-        held_out = training.search() if searching else None
-        alpha = (held_out.alpha if held_out else training.guess) if searching else self.alpha if self.penalty else 0
+        held_out = None
+        if self.penalty is None:
+            alpha = 0.0
+        elif self.alpha == "auto":
+            held_out = training.search()
+            alpha = held_out.alpha if held_out else training.guess
+        else:
+            alpha = float(self.alpha)
         checked = None if X_val is None else (self._rows(X_val), np.asarray(y_val))
-        coefficients, intercepts, history = training.final(float(alpha), checked)
+        coefficients, intercepts, history = training.final(alpha, checked)
         if len(training.classes) == 2:
-            coefficients, intercepts = np.diff(coefficients, axis=0), np.diff(intercepts)
-        self.classes_, self.coef_, self.intercept_ = training.classes, coefficients, intercepts
-        self.alpha_, self.held_out_, self.history_, self.n_iter_ = (
-            float(alpha),
-            held_out,
-            history,
-            len(history["loss"]) - 1,
-        )
+            coefficients = np.diff(coefficients, axis=0)
+            intercepts = np.diff(intercepts)
+        self.classes_ = training.classes
+        self.coef_ = coefficients
+        self.intercept_ = intercepts
+        self.alpha_ = alpha
+        self.held_out_ = held_out
+        self.history_ = history
+        self.n_iter_ = len(history["loss"]) - 1
         return self
 
     def hold_out(
@@ -156,9 +154,63 @@ def by_class(scores: np.ndarray) -> np.ndarray:
 
 
 class Softmax(LinearClassifier):
-    """Multinomial logistic regression: the loss is the cross-entropy, -log softmax(s)_y.
+    """Multinomial logistic regression, trained by minibatch SGD on any feature matrix.
 
-    `LinearClassifier` describes the parameters and the attributes.
+    The loss is the cross-entropy, -log softmax(s)_y, of the scores s = `X @ coef_.T + intercept_`.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1", "elasticnet", None}, default="l2"
+        "l2" is alpha * sum(W ** 2), "l1" is alpha * sum(|W|), and "elasticnet" is `l1_ratio` of the second plus the
+        rest of the first. The bias is never penalised.
+    alpha : float or "auto", default="auto"
+        The penalty's strength. "auto" chooses it on held-out rows, and then trains on all rows.
+    l1_ratio : float, default=0.5
+        For "elasticnet".
+    max_norm : float, optional
+        No class's weight vector is longer than this.
+    dropout : float, default=0
+        The chance that an input is replaced by its column's mean in a training step.
+    optimizer : {"momentum", "sgd", "gd", "random"}, default="momentum"
+        Minibatch SGD with momentum, a schedule and preconditioning; plain minibatch SGD; full-batch gradient descent;
+        or random search.
+    learning_rate : float or "auto", default="auto"
+        "auto" sets the step from the data. A number is used as it is, with no preconditioning.
+    batch_size : int or "auto", default="auto"
+        Rows in a step.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" is about 8: more on small or narrow matrices, fewer on very long ones. Raise it to get nearer
+        the exact minimum.
+    class_weight : dict or "balanced", optional
+        Each class's weight. "balanced" gives every class the same total.
+    random_state : int or None, default=0
+        The seed of the shuffles and of the validation split.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    coef_, intercept_ : ndarrays of shapes (n_classes, n_features) and (n_classes,)
+        Two classes share one row: the second's less the first's.
+    alpha_ : float
+        The strength that was used.
+    history_ : dict
+        Lists of "loss" and "validation_accuracy", before the first epoch and after each. The loss includes the
+        penalty, and is measured on at most 2,048 rows. The accuracy is NaN unless `fit` is given `X_val`.
+    held_out_ : HeldOut or None
+        The held-out scores behind `alpha_`, unless it was given.
+
+    References
+    ----------
+    .. [1] C. Bishop, "Pattern Recognition and Machine Learning", 2006, section 4.3.4.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from visword import Softmax
+    >>> X, y = load_digits(return_X_y=True)
+    >>> Softmax().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     name = "softmax"
@@ -172,9 +224,37 @@ class Softmax(LinearClassifier):
 
 
 class LinearSVM(LinearClassifier):
-    """The multiclass SVM of Weston and Watkins: the loss is the sum over wrong classes j of max(0, s_j - s_y + margin).
+    """The multiclass support vector machine of Weston and Watkins, trained by minibatch SGD on any feature matrix.
 
-    `loss` is "hinge" or "squared_hinge". `LinearClassifier` describes the other parameters and the attributes.
+    The loss is the sum over wrong classes j of max(0, s_j - s_y + margin), for scores s = `X @ coef_.T + intercept_`.
+
+    Parameters
+    ----------
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        Whether each term is squared.
+    margin : float, default=1
+        How far the right class's score must lead each other one.
+    penalty, alpha, l1_ratio, max_norm, dropout
+        How the weights are kept small, as in `Softmax`.
+    optimizer, learning_rate, batch_size, max_iter, class_weight, random_state
+        How they are trained, as in `Softmax`.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, alpha_, history_, held_out_
+        As in `Softmax`.
+
+    References
+    ----------
+    .. [1] J. Weston and C. Watkins, "Support vector machines for multi-class pattern recognition", ESANN, 1999.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from visword import LinearSVM
+    >>> X, y = load_digits(return_X_y=True)
+    >>> LinearSVM().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     name = "svm"

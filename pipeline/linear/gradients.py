@@ -14,7 +14,25 @@ def _nudged(function: Callable[[np.ndarray], Any], point: np.ndarray, index: int
 
 
 def numerical_gradient(function: Callable[[np.ndarray], Any], point: Any, step: float = 1e-5) -> np.ndarray:
-    """Central differences of `function`, which returns a number or (number, gradient), in float64."""
+    """The gradient by central differences, in float64.
+
+    Parameters
+    ----------
+    function : callable
+        Takes an array, and returns a number or (number, gradient).
+    point : array-like
+    step : float, default=1e-5
+
+    Returns
+    -------
+    gradient : ndarray of the shape of `point`
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import numerical_gradient
+    >>> numerical_gradient(lambda x: (x**2).sum(), [1.0, -2.0]).round(6)
+    array([ 2., -4.])
+    """
     point = np.array(point, np.float64)
     rises = [_nudged(function, point, i, step) - _nudged(function, point, i, -step) for i in range(point.size)]
     return np.reshape(rises, point.shape) / (2 * step)
@@ -34,6 +52,25 @@ def gradient_check(
     A difference across a kink, such as the hinge's, says nothing about the gradient on either side. So the central
     difference is not the only judge: the gradient may match the slope on the left or on the right instead, and any
     value between those two is a subgradient. On a smooth stretch all three agree, so a wrong gradient matches none.
+
+    Parameters
+    ----------
+    function : callable
+        Takes an array, and returns (loss, gradient).
+    point : array-like
+    n_checks : int, default=200
+    step : float, default=1e-5
+    random_state : int or None, default=0
+
+    Returns
+    -------
+    error : float
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import gradient_check
+    >>> gradient_check(lambda x: ((x**2).sum(), 2 * x), [1.0, -2.0]) < 1e-5
+    True
     """
     point = np.array(point, np.float64)
     loss, gradient = function(point.copy())

@@ -38,7 +38,30 @@ def _violations(scores: Any, labels: Any, margin: float) -> np.ndarray:
 
 
 def hinge(scores: Any, labels: Any, weights: Any = None, margin: float = 1.0) -> tuple[Any, np.ndarray]:
-    """The sum over wrong classes j of max(0, s_j - s_y + margin)."""
+    """The sum over wrong classes j of max(0, s_j - s_y + margin).
+
+    Parameters
+    ----------
+    scores : array-like of shape (..., n, n_classes)
+    labels : array-like of shape (n,)
+        Each row's class, from 0.
+    weights : array-like of shape (n,), optional
+        They multiply the rows' losses.
+    margin : float, default=1
+
+    Returns
+    -------
+    loss : float, or ndarray of shape (...)
+        The mean over the rows.
+    gradient : ndarray of the shape of `scores`
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import hinge
+    >>> loss, gradient = hinge([[3.2, 5.1, -1.7]], [0])
+    >>> print(f"{loss:.2f}", gradient.round(2))
+    2.90 [[-1.  1.  0.]]
+    """
     violations = _violations(scores, labels, margin)
     gradient = (violations > 0).astype(violations.dtype)
     gradient[_true(labels)] = -gradient.sum(axis=-1)
@@ -46,7 +69,30 @@ def hinge(scores: Any, labels: Any, weights: Any = None, margin: float = 1.0) ->
 
 
 def squared_hinge(scores: Any, labels: Any, weights: Any = None, margin: float = 1.0) -> tuple[Any, np.ndarray]:
-    """The sum over wrong classes j of max(0, s_j - s_y + margin) ** 2."""
+    """The sum over wrong classes j of max(0, s_j - s_y + margin) ** 2.
+
+    Parameters
+    ----------
+    scores : array-like of shape (..., n, n_classes)
+    labels : array-like of shape (n,)
+        Each row's class, from 0.
+    weights : array-like of shape (n,), optional
+        They multiply the rows' losses.
+    margin : float, default=1
+
+    Returns
+    -------
+    loss : float, or ndarray of shape (...)
+        The mean over the rows.
+    gradient : ndarray of the shape of `scores`
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import squared_hinge
+    >>> loss, gradient = squared_hinge([[3.2, 5.1, -1.7]], [0])
+    >>> print(f"{loss:.2f}", gradient.round(2))
+    8.41 [[-5.8  5.8  0. ]]
+    """
     violations = _violations(scores, labels, margin)
     gradient = 2 * violations
     gradient[_true(labels)] = -gradient.sum(axis=-1)
@@ -60,13 +106,50 @@ def _shifted_exp(scores: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def softmax(scores: Any) -> np.ndarray:
-    """Probabilities in proportion to exp(score)."""
+    """Probabilities in proportion to exp(score).
+
+    Parameters
+    ----------
+    scores : array-like of shape (..., n_classes)
+
+    Returns
+    -------
+    probabilities : ndarray of the same shape
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import softmax
+    >>> softmax([3.2, 5.1, -1.7]).round(2)
+    array([0.13, 0.87, 0.  ])
+    """
     _, powers = _shifted_exp(scores)
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def cross_entropy(scores: Any, labels: Any, weights: Any = None) -> tuple[Any, np.ndarray]:
-    """-log softmax(s)_y, whose gradient is the probabilities less 1 at the right class."""
+    """-log softmax(s)_y, whose gradient is the probabilities less 1 at the right class.
+
+    Parameters
+    ----------
+    scores : array-like of shape (..., n, n_classes)
+    labels : array-like of shape (n,)
+        Each row's class, from 0.
+    weights : array-like of shape (n,), optional
+        They multiply the rows' losses.
+
+    Returns
+    -------
+    loss : float, or ndarray of shape (...)
+        The mean over the rows.
+    gradient : ndarray of the shape of `scores`
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import cross_entropy
+    >>> loss, gradient = cross_entropy([[3.2, 5.1, -1.7]], [0])
+    >>> print(f"{loss:.2f}", gradient.round(2))
+    2.04 [[-0.87  0.87  0.  ]]
+    """
     shifted, gradient = _shifted_exp(scores)
     total = gradient.sum(axis=-1)
     gradient /= total[..., None]

@@ -14,7 +14,31 @@ from .rows import Rows
 class Objective:
     """A training problem, for one or several values of `alpha` at once.
 
-    Weights have the shape `(alphas, classes, features + 1)`. The last column is the bias, which is not penalised.
+    Weights have the shape `(n_alphas, n_classes, n_features + 1)`. The last column is the bias, which is not penalised.
+
+    Parameters
+    ----------
+    rows : array-like of shape (n, n_features)
+    labels : array-like of shape (n,)
+        Each row's class, from 0.
+    loss : callable, default=cross_entropy
+    alpha : float or array-like, default=0
+    l1_ratio, max_norm, dropout
+        As in `Softmax`.
+    sample_weight : ndarray of shape (n,), optional
+        With a mean of 1.
+    n_classes : int, optional
+
+    See Also
+    --------
+    momentum_sgd : Minimises one.
+
+    Examples
+    --------
+    >>> from visword.pipeline.linear import Objective
+    >>> objective = Objective([[-1.0], [1.0]], [0, 1], alpha=[0.1, 1])
+    >>> objective.value(objective.zeros()).round(3)  # ln 2
+    array([0.693, 0.693])
     """
 
     rows: Any  # a matrix, or Rows
@@ -32,7 +56,8 @@ class Objective:
         self.labels = np.asarray(self.labels)
         self.n_classes = self.n_classes or int(self.labels.max()) + 1
         self.alpha = np.asarray(self.alpha, self.rows.dtype).reshape(-1, 1, 1)
-        self.ridge, self.lasso = self.alpha * (1 - self.l1_ratio), self.alpha * self.l1_ratio
+        self.ridge = self.alpha * (1 - self.l1_ratio)
+        self.lasso = self.alpha * self.l1_ratio
 
     def __len__(self) -> int:
         return len(self.labels)

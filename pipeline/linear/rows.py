@@ -6,35 +6,58 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data.threads import spans
+from ...data.support.threads import spans
 from ...features.kernels.half import gather
 
-BLOCK_VALUES = 2**21
+BLOCK_VALUES = 2**21  # in a block of rows: 8 MB of floats, which stays in the shared cache
+FEWEST_BLOCK_ROWS = 32  # matrix products are slow on fewer
+GRAM_VALUES = 4 * BLOCK_VALUES  # in a block of columns; each one costs a pass over the whole Gram matrix
+
+
+class _HalfRows:
+    """Float16 matrices end to end, with the address of each row, so that one kernel can gather from all of them.
+
+    An address is good only while its matrix lives. So the two stay together here, and a copy finds its own.
+    """
+
+    def __init__(self, parts: tuple[np.ndarray, ...]) -> None:
+        self._parts = tuple(part if _is_packed(part) else np.ascontiguousarray(part) for part in parts)
+        self._addresses = np.concatenate([_addresses(part) for part in self._parts])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._parts,)
+
+    def widen(self, rows: np.ndarray, first_column: int, centre: np.ndarray, out: np.ndarray) -> None:
+        """Write `len(centre)` columns of some rows, less `centre`, into `out`."""
+        gather(self._addresses[rows] + np.float16().itemsize * first_column, centre, out)
 
 
 class Rows:
-    """The rows of one matrix of any type, or of several contiguous float16 matrices, end to end."""
+    """The rows of one matrix of any type, or of several float16 matrices, end to end."""
 
     def __init__(self, *parts: np.ndarray) -> None:
-        self.parts, self.width = parts, parts[0].shape[1]
+        self.width = parts[0].shape[1]
         self.dtype: Any = np.dtype(np.float32 if parts[0].dtype in (np.float16, np.float32) else np.float64)
         self.centre = np.zeros(self.width, self.dtype)
-        self._halves = all(part.dtype == np.float16 and part.strides[1] == 2 for part in parts)
-        if self._halves:
-            self._places = np.concatenate(list(map(_addresses, parts)))
+        if all(part.dtype == np.float16 and part.shape[1] == self.width and _is_packed(part) for part in parts):
+            self._source: _HalfRows | np.ndarray = _HalfRows(parts)
         else:
-            (matrix,) = parts
-            self._places = np.arange(len(matrix))
+            (self._source,) = parts
+        self._chosen = np.arange(sum(map(len, parts)))  # which of the source's rows these are
         self._buffer = np.empty(0, self.dtype)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._chosen)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """The whole matrix, in memory."""
+        return np.array(self.take(slice(None)), dtype)
 
     def subset(self, index: np.ndarray) -> Self:
         """Some of the rows, without a copy."""
-        chosen = copy(self)
-        chosen._places = self._places[index]
-        return chosen
+        some = copy(self)
+        some._chosen = self._chosen[index]
+        return some
 
     def centred(self, centre: np.ndarray) -> Self:
         """The same rows, less `centre`."""
@@ -43,21 +66,24 @@ class Rows:
         return moved
 
     def take(self, index: np.ndarray | slice, columns: slice = slice(None)) -> np.ndarray:
-        """Some rows as floats. The result may be overwritten by the next call."""
-        places, centre = np.ascontiguousarray(self._places[index]), self.centre[columns]
-        if not self._halves:
-            rows = np.asarray(self.parts[0][places, columns], self.dtype)
+        """Some rows, and a run of their columns, as floats. The result may be overwritten by the next call."""
+        chosen = self._chosen[index]
+        start, stop, _ = columns.indices(self.width)
+        centre = self.centre[start:stop]
+        if isinstance(self._source, np.ndarray):
+            rows = np.asarray(self._source[chosen, start:stop], self.dtype)
             rows -= centre
             return rows
-        if self._buffer.size < len(places) * len(centre):
-            self._buffer = np.empty(len(places) * len(centre), self.dtype)
-        rows = self._buffer[: len(places) * len(centre)].reshape(len(places), len(centre))
-        gather(places + 2 * (columns.start or 0), centre, rows)
+        size = len(chosen) * len(centre)
+        if self._buffer.size < size:
+            self._buffer = np.empty(size, self.dtype)
+        rows = self._buffer[:size].reshape(len(chosen), len(centre))
+        self._source.widen(chosen, start, centre, rows)
         return rows
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """All the rows in order, as (where, floats)."""
-        for where in spans(len(self), max(32, BLOCK_VALUES // self.width)):
+        for where in spans(len(self), max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // self.width)):
             yield where, self.take(where)
 
     def times(self, matrix: np.ndarray) -> np.ndarray:
@@ -74,7 +100,7 @@ class Rows:
     def gram(self) -> np.ndarray:
         """rows @ rows.T"""
         total = np.zeros((len(self), len(self)), self.dtype)
-        for columns in spans(self.width, 4 * BLOCK_VALUES // len(self) + 1):
+        for columns in spans(self.width, GRAM_VALUES // len(self) + 1):
             part = self.take(slice(None), columns)
             total += part @ part.T
         return total
@@ -82,7 +108,8 @@ class Rows:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's mean and variance. Raises if any value is NaN or infinite."""
         origin = self.take(slice(1))[0].astype(np.float64)  # measured from a real row, so that little cancels
-        sums, squares = np.zeros(self.width), np.zeros(self.width)
+        sums = np.zeros(self.width)
+        squares = np.zeros(self.width)
         with np.errstate(invalid="ignore", over="ignore"):
             for _, rows in self.centred(origin).blocks():
                 sums += np.ones(len(rows), self.dtype) @ rows
@@ -94,7 +121,9 @@ class Rows:
     def refuse_non_finite(self) -> None:
         """Raise a ValueError that points at the first value that is not a finite number."""
         for where, rows in self.blocks():
-            for row, column in np.argwhere(~np.isfinite(rows))[:1]:
+            bad_places = np.argwhere(~np.isfinite(rows))
+            if len(bad_places):
+                row, column = bad_places[0]
                 kind = "NaN" if np.isnan(rows[row, column]) else "infinity"
                 raise ValueError(
                     f"X contains {kind}, first in row {where.start + row}, column {column}. Fill or drop it."
@@ -111,3 +140,8 @@ def widened(halves: np.ndarray) -> np.ndarray:
 
 def _addresses(matrix: np.ndarray) -> np.ndarray:
     return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix))
+
+
+def _is_packed(matrix: np.ndarray) -> bool:
+    """Whether each row's values follow each other in memory."""
+    return matrix.strides[1] == matrix.itemsize

@@ -14,7 +14,12 @@ from .objective import Objective
 from .rows import Rows
 
 RANK = 256  # directions that get a step of their own
-SAMPLE = 2048  # rows that they are found from
+SAMPLED_RANK = 160  # fewer, if they come from a sample of the rows, which shows the weak ones poorly
+SAMPLE = 2048  # rows that they are found from...
+SAMPLE_VALUES = 2**20  # ...or as many as have this many values, in a narrow matrix
+ROUNDING_FLOOR = 50  # a variance below this many roundings of the largest is noise
+PROBES = 4  # vectors in the power method
+POWER_STEPS = 5  # enough for a step size, which need not be exact
 MOMENTUM_HEADROOM = 10  # momentum of 0.9 stays stable at steps this many times longer
 
 
@@ -58,7 +63,7 @@ def _orthonormal(vectors: np.ndarray) -> np.ndarray:
     """Orthonormal rows with the same span, from the small matrix of their dot products: much faster than QR."""
     exact = vectors.astype(np.float64)
     sizes, axes = np.linalg.eigh(exact @ exact.T)
-    kept = sizes > sizes[-1] * 1e-13
+    kept = sizes > sizes[-1] * 1e-13  # the rest is float64's rounding
     return ((axes[:, kept] / np.sqrt(sizes[kept])).T @ exact).astype(vectors.dtype)
 
 
@@ -70,38 +75,44 @@ class Spectrum:
     """
 
     def __init__(self, rows: Rows, variances: np.ndarray, kind: str, rng: np.random.Generator) -> None:
-        order, size = rng.permutation(len(rows)), max(SAMPLE, 2**20 // rows.width)
-        self.directions, self.variances = np.empty((0, rows.width), rows.dtype), np.empty(0)
+        order = rng.permutation(len(rows))
+        size = max(SAMPLE, SAMPLE_VALUES // rows.width)
+        self.directions = np.empty((0, rows.width), rows.dtype)
+        self.variances = np.empty(0)
         self.level: Any = variances.mean() or 1.0  # the variance assumed outside `directions`
         if kind == "columns":
             self.level = np.where(variances > 0, variances, self.level)
         elif kind == "directions" and variances.any():
             sample = rows.subset(order[:size])
-            rank = RANK if len(rows) <= size or rows.width <= RANK else RANK // 2 + RANK // 8
+            rank = RANK if len(rows) <= size or rows.width <= RANK else SAMPLED_RANK
             self.directions, found = principal_directions(sample, rank, rng)
-            self.level = max(found[0], found[-1] * 50 * np.finfo(rows.dtype).eps)
+            self.level = max(found[0], found[-1] * ROUNDING_FLOOR * np.finfo(rows.dtype).eps)
             self.variances = np.maximum(found, self.level)
         self.top, self.trace = self._measure(rows.subset(order[-size // 2 :]), rng)
 
     def _measure(self, rows: Rows, rng: np.random.Generator) -> tuple[float, float]:
         """The largest and the total variance that is left after rescaling, on rows other than those it came from."""
-        shrink = (1 - np.sqrt(self.level / self.variances if len(self.variances) else self.variances)).astype(
-            rows.dtype
-        )
-        scale, trace = np.asarray(self.level**-0.5, rows.dtype), 0.0
+        scale = np.asarray(self.level**-0.5, rows.dtype)
+        shrink = np.empty(0, rows.dtype)  # the share that is taken off along each of the directions
+        if len(self.variances):
+            shrink = (1 - np.sqrt(self.level / self.variances)).astype(rows.dtype)
+
+        trace = 0.0
+        variance_taken = 1 - (1 - shrink.astype(float)) ** 2
         for _, block in rows.blocks():
-            along, block = (block @ self.directions.T), block * scale
-            trace += np.einsum("ij,ij->", block, block, dtype=np.float64)
-            trace -= np.sum((along * np.mean(scale)).astype(np.float64) ** 2 @ (1 - (1 - shrink.astype(float)) ** 2))
+            along = block @ self.directions.T * np.mean(scale)
+            scaled = block * scale
+            trace += np.einsum("ij,ij->", scaled, scaled, dtype=np.float64)
+            trace -= np.sum(along.astype(np.float64) ** 2 @ variance_taken)
 
         def rescaled(vectors: np.ndarray) -> np.ndarray:
             return (vectors - (vectors @ self.directions.T * shrink) @ self.directions) * scale
 
-        probes, top = rng.standard_normal((4, rows.width), rows.dtype), 0.0
-        for _ in range(5):  # the power method
+        probes = rng.standard_normal((PROBES, rows.width), rows.dtype)
+        for _ in range(POWER_STEPS):
             probes /= np.maximum(np.linalg.norm(probes, axis=1, keepdims=True), 1e-30)
             probes = rescaled(rows.weighted_sums(rows.times(rescaled(probes).T).T / len(rows)))
-            top = np.linalg.norm(probes, axis=1).max()
+        top = np.linalg.norm(probes, axis=1).max()
         return max(float(top), 1.0), max(trace / len(rows), 0.0) + 1  # the bias is a feature of variance 1
 
     def steps(self, objective: Objective, curvature: float, batch_size: int, momentum: bool) -> Steps:

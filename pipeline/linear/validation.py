@@ -10,6 +10,12 @@ from .losses import softmax
 from .objective import Objective
 
 CANDIDATES = 5.0 ** np.arange(-3, 3)  # times the first guess
+STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates, that is worth a second search
+# Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
+ENOUGH_SCORES = 15_000
+ENOUGH_ROWS = (300, 1500)
+MOST_NEWTON_STEPS = 30
+LONGEST_NEWTON_STEP = 3  # as a factor; far from the minimum, Newton's method overshoots
 
 
 class HeldOut(NamedTuple):
@@ -33,14 +39,14 @@ def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray)
     scores /= spread
     target = weights @ scores[np.arange(len(labels)), labels] * (1 - 1 / (len(labels) + 2))
     sharpness = 1.0
-    for _ in range(30):
+    for _ in range(MOST_NEWTON_STEPS):
         probabilities = softmax(sharpness * scores)
         mean = (probabilities * scores).sum(axis=1)
-        slope, curve = weights @ mean - target, weights @ ((probabilities * scores**2).sum(axis=1) - mean**2)
-        before, sharpness = (
-            sharpness,
-            np.clip(sharpness - slope / (curve + 1e-12), max(sharpness / 3, 1e-3), sharpness * 3),
-        )
+        slope = weights @ mean - target
+        curve = weights @ ((probabilities * scores**2).sum(axis=1) - mean**2)
+        before = sharpness
+        least = max(before / LONGEST_NEWTON_STEP, 1e-3)  # scores that say nothing still get a finite temperature
+        sharpness = np.clip(before - slope / (curve + 1e-12), least, before * LONGEST_NEWTON_STEP)
         if abs(sharpness - before) < 1e-3 * before:
             break
     return float(spread / sharpness)
@@ -58,10 +64,9 @@ def hold_out(
     objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, every_row: bool = False
 ) -> HeldOut | None:
     """Train without each fold in turn, until enough rows have scores, and return those of the best alpha."""
-    enough = (
-        np.inf if every_row else np.clip(15_000 / objective.n_classes, 300, 1500)
-    )  # many classes make a fold costly
-    rows, scores = np.empty(0, np.intp), []
+    enough = np.inf if every_row else np.clip(ENOUGH_SCORES / objective.n_classes, *ENOUGH_ROWS)
+    rows = np.empty(0, np.intp)
+    scores = []
     for fold in range(folds.max() + 1):
         kept = np.flatnonzero(folds != fold)
         held = np.flatnonzero((folds == fold) & np.isin(objective.labels, objective.labels[kept]))
@@ -84,7 +89,13 @@ def choose_alpha(
 ) -> HeldOut | None:
     """Try candidates around `guess`, and once more further out if the error is still falling at an end of them."""
     found = hold_out(replace(objective, alpha=guess * CANDIDATES), train, folds)
-    for end, neighbour in (0, 1), (-1, -2):
-        if found and found.errors.min() == found.errors[end] < found.errors[neighbour] - 0.002:
-            return hold_out(replace(objective, alpha=found.alpha * CANDIDATES / CANDIDATES[~end]), train, folds)
-    return found
+    if found is None:
+        return None
+    errors = found.errors
+    if errors.min() == errors[0] < errors[1] - STILL_FALLING:
+        further = found.alpha * CANDIDATES / CANDIDATES[-1]  # down from the weakest
+    elif errors.min() == errors[-1] < errors[-2] - STILL_FALLING:
+        further = found.alpha * CANDIDATES / CANDIDATES[0]  # up from the strongest
+    else:
+        return found
+    return hold_out(replace(objective, alpha=further), train, folds)

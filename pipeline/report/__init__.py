@@ -1,6 +1,5 @@
 """The HTML report, and its plots as functions that take and return matplotlib axes."""
 
-from .page import write_report
 from .plots import (
     plot_accuracies,
     plot_codebook,
@@ -23,5 +22,4 @@ __all__ = [
     "plot_telling_words",
     "plot_template",
     "robustness",
-    "write_report",
 ]

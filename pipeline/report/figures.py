@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ...data.errors import DataError
-from ...data.files import PathLike, replacing
-from ..explanation import Explanation
+from ...data.support.errors import DataError
+from ...data.support.files import PathLike, replacing
+from ..model.explain import Explanation
 from .fonts import literal
 from .plots import plot_evidence
 
 FORMATS = ("png", "jpg", "jpeg", "webp", "svg", "pdf")
+THUMBNAIL = (192, 192)  # pixels; no card on the page is wider
 
 
 def _address(data: io.BytesIO, kind: str) -> str:
@@ -24,7 +25,8 @@ def _address(data: io.BytesIO, kind: str) -> str:
 
 def embedded(plot: Callable[..., object], *arguments: object, size: tuple[float, float], chart: bool = False) -> str:
     """A plot as a data address. A chart has margins for its axes; a picture fills the frame."""
-    figure, data = Figure(size, dpi=160, layout="constrained" if chart else None), io.BytesIO()
+    figure = Figure(size, dpi=160, layout="constrained" if chart else None)
+    data = io.BytesIO()
     plot(*arguments, ax=figure.add_subplot() if chart else figure.add_axes((0, 0, 1, 1)))
     figure.savefig(data, format="png", bbox_inches=None if chart else "tight", pad_inches=0)
     return _address(data, "png")
@@ -32,8 +34,9 @@ def embedded(plot: Callable[..., object], *arguments: object, size: tuple[float,
 
 def embedded_image(pixels: np.ndarray) -> str:
     """A prepared image as a data address, no larger than a thumbnail."""
-    image, data = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels), io.BytesIO()
-    image.thumbnail((192, 192))
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    data = io.BytesIO()
+    image.thumbnail(THUMBNAIL)
     image.save(data, "png")
     return _address(data, "png")
 

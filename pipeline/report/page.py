@@ -6,141 +6,155 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ... import __version__
-from ...data.dataset import Dataset
-from ...data.files import PathLike, replacing
-from ...data.inputs import as_images, is_path
-from ...data.progress import status
-from .. import wording
-from ..classifier import ImageClassifier
-from ..evaluation import Outcome, as_text
-from ..fitting import Labelled
-from ..pictures import Pictures
+from ...data.inputs import is_path
+from ...data.support.files import PathLike, replacing
+from ...data.support.progress import status
+from ...data.support.version import __version__
+from ...features.hog import HOG
+from ...features.raw import RawPixels
+from ...features.words import BagOfVisualWords
+from ..engine.encoding import extract_features
+from ..engine.labelled import LabelledImages
+from ..linear.estimators import LinearClassifier
+from ..model.explain import explain, why_not_explained
+from ..model.fitted import FittedModel, weights_of_class
+from ..scoring import wording
+from ..scoring.outcome import Outcome, as_text
 from . import plots, studies
 from .figures import embedded, embedded_image
 
-MOST_EXAMPLES, MOST_CLASSES, MOST_PORTRAITS, MOST_IN_MATRIX = 12, 40, 20, 16
-LARGE_DROP = 0.1
+MOST_EXAMPLES = 12  # of mistakes, and of doubtful labels
+MOST_CLASSES = 40  # in the table of classes
+MOST_PORTRAITS = 20
+MOST_IN_MATRIX = 16  # classes; a table of more does not fit a page, and is drawn as a picture
+MOST_CONFUSED_PAIRS = 15  # listed beside that picture
+LARGE_DROP = 0.1  # in accuracy, under a change to the images, that earns a warning
+
 Section = dict[str, Any]
-
-
-def _example(data: Labelled, row: int, guess: Any, confidence: float) -> Section:
-    position = int(data.pictures.index[row])
-    source = data.pictures.sources[position]
-    return {
-        "name": str(source) if is_path(source) else f"image {row:,} of {len(data.labels):,}",
-        "label": data.labels[row],
-        "guess": guess,
-        "confidence": confidence,
-        "image": embedded_image(data.pictures.take(np.array([row]))[0]),
-    }
-
-
-def _mistakes(model: ImageClassifier, outcome: Outcome) -> list[Section]:
-    wrong, found = np.flatnonzero(outcome.wrong), []
-    for row in wrong[np.argsort(-outcome.confidence[wrong], kind="stable")[:MOST_EXAMPLES]]:
-        explanation = model.explain(outcome.data.pictures.take(np.array([row]))[0])
-        evidence = embedded(plots.plot_evidence, explanation, size=(1.2, 1.2))
-        found.append(
-            _example(outcome.data, row, outcome.predicted[row], outcome.confidence[row]) | {"evidence": evidence}
-        )
-    return found
-
-
-def _confusion(summary: Section) -> Section:
-    if summary["confusion"] is None:
-        return {}
-    counts, labels = np.array(summary["confusion"]), [row["label"] for row in summary["classes"]]
-    if len(labels) <= MOST_IN_MATRIX:
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        return {"labels": labels, "counts": counts.tolist(), "shares": shares.tolist()}
-    np.fill_diagonal(counts, 0)
-    worst = np.transpose(np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:15], counts.shape))
-    numbered = summary | {"classes": [{"label": number + 1} for number in range(len(labels))]}  # names stay in the HTML
-    return {
-        "picture": embedded(plots.plot_confusion, numbered, size=(5, 5), chart=True),
-        "pairs": [(labels[true], labels[said], counts[true, said]) for true, said in worst if counts[true, said]],
-    }
-
-
-def _portraits(model: ImageClassifier, raw: Any) -> list[Section]:
-    """What the model looks for in each class. `raw` is a classifier of raw pixels, for a model that has none."""
-    names, portraits = model.features_.names, []
-    for label in model.classes_[:MOST_PORTRAITS]:
-        portrait = {"label": label}
-        if "words" in names:
-            portrait["words"] = embedded(plots.plot_telling_words, model, label, size=(2.4, 0.4))
-        if "hog" in names:
-            portrait["hog"] = embedded(plots.plot_hog, model, label, size=(1.3, 1.3))
-        if "raw" in names:
-            portrait["template"] = embedded(plots.plot_template, model, label, size=(1, 1))
-        elif raw and str(label) in (known := as_text(raw.classes_).tolist()):
-            weights = np.vstack([-raw.coef_, raw.coef_])[-len(known) :][known.index(str(label))]
-            portrait["template"] = embedded(plots.draw_template, weights.reshape(model.preparation_.shape), size=(1, 1))
-        portraits.append(portrait)
-    return [portrait for portrait in portraits if len(portrait) > 1]
-
-
-def _training_pictures(model: ImageClassifier, outcome: Outcome | None, train: Any) -> Labelled | None:
-    if isinstance(train, Dataset) and outcome:
-        pictures = Pictures.read(outcome.data.pictures.run, as_images(train.images), model.preparation_)
-        train = Labelled(pictures, train.labels, train.groups)
-    if train is None:
-        return None
-    train = train._replace(pictures=train.pictures.under(model.preparation_))
-    train = train.subset(np.flatnonzero(np.isin(train.pictures.facts["picture"], model.pictures_)))
-    return train if len(np.unique(train.labels)) > 1 else None
-
-
-def _studies(model: ImageClassifier, outcome: Outcome | None, train: Labelled | None) -> Section:
-    found: Section = {"suspects": None, "alone": None, "mistakes": None}
-    if train:
-        train_rows = train.pictures.features(model.features_)
-        suspects = studies.likely_wrong_labels(model, train, train_rows, MOST_EXAMPLES)
-        found["suspects"] = [_example(train, *suspect) for suspect in suspects]
-    if outcome:
-        rows = outcome.data.pictures.features(model.features_)
-        found["mistakes"] = _mistakes(model, outcome)
-        found["robustness"] = accuracies = studies.robustness(model, outcome.data)
-        found["fragile"] = [name for name, value in accuracies.items() if value < accuracies["unchanged"] - LARGE_DROP]
-        found["without"] = (
-            studies.without_each_block(model, outcome.data, rows) if len(model.features_.names) > 1 else {}
-        )
-        if train:
-            found["alone"] = studies.each_block_alone(model, train, train_rows, outcome.data, rows)
-    return found
 
 
 def write_report(
     path: PathLike,
-    model: ImageClassifier,
+    model: FittedModel,
     outcome: Outcome | None,
-    train: Labelled | Dataset | None,
+    train: LabelledImages | None,
     *,
-    rows: list[Section] | None = None,
-    summary: Section | None = None,
+    benchmark_rows: list[Section] | None = None,
+    cross_validation: Section | None = None,
 ) -> None:
-    """Write the page. Call `train`, `evaluate` or `benchmark` with `report=` rather than this.
-
-    `rows` are a benchmark's. `summary` holds cross-validated scores, for a model with no `outcome` of its own.
-    """
-    summary = outcome.summary() if outcome else summary
-    content = _studies(model, outcome, _training_pictures(model, outcome, train))
+    """Write the page. A model with no `outcome` of its own shows its `cross_validation`, if it has that."""
+    summary = outcome.summary() if outcome else cross_validation
+    content = _studies(model, outcome, _trained_on(model, train) if train else None)
+    raw_classifier = content["alone"].raw if content["alone"] else None
     with status("Drawing the report"):
         content |= {
             "version": __version__,
             "summary": summary,
-            "rows": rows,
-            "choices": model.choices_,
-            "n_classes": len(model.classes_),
+            "rows": benchmark_rows,
+            "choices": model.choices,
+            "n_classes": len(model.classes),
             "loss": embedded(plots.plot_loss, model, size=(4.4, 2.8), chart=True),
-            "codebook": "words" in model.features_.names and embedded(plots.plot_codebook, model, size=(5.4, 2.7)),
-            "portraits": _portraits(model, content["alone"] and content["alone"].raw),
+            "portraits": _portraits(model, raw_classifier),
         }
+        if plots.find_block(model, BagOfVisualWords):
+            content["codebook"] = embedded(plots.plot_codebook, model, size=(5.4, 2.7))
         if summary:
-            content |= {"classes": wording.weakest(summary["classes"], MOST_CLASSES), "confusion": _confusion(summary)}
+            content["classes"] = wording.weakest(summary["classes"], MOST_CLASSES)
+            content["confusion"] = _confusion(summary)
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": wording.percent, "commas": "{:,}".format}
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     with replacing(path) as file:
         file.write(template.render(content, wording=wording).encode(errors="backslashreplace"))
+
+
+def _trained_on(model: FittedModel, data: LabelledImages) -> LabelledImages | None:
+    """Those of the images that the model was trained on, if they are of more than one class."""
+    data = data.prepared_by(model.preparation)
+    data = data.subset(model.was_trained_on(data.images.facts))
+    return data if len(np.unique(data.labels)) > 1 else None
+
+
+def _studies(model: FittedModel, outcome: Outcome | None, train: LabelledImages | None) -> Section:
+    """The sections that need more computing. The page says why one that is None is missing."""
+    found: Section = {"suspects": None, "alone": None, "mistakes": None}
+    if train:
+        train_features = extract_features(model.stack, train.images)
+        suspects = studies.likely_wrong_labels(model, train, train_features, MOST_EXAMPLES)
+        found["suspects"] = [_example(train, *suspect) for suspect in suspects]
+    if outcome:
+        features = extract_features(model.stack, outcome.data.images)
+        accuracies = studies.accuracy_under_changes(model, outcome.data)
+        found["mistakes"] = _mistakes(model, outcome)
+        found["robustness"] = accuracies
+        found["fragile"] = [name for name, value in accuracies.items() if value < accuracies["unchanged"] - LARGE_DROP]
+        if len(model.stack.names) > 1:
+            found["without"] = studies.without_each_block(model, outcome.data, features)
+        if train:
+            found["alone"] = studies.each_block_alone(model, train, train_features, outcome.data, features)
+    return found
+
+
+def _pixels(data: LabelledImages, row: int) -> np.ndarray:
+    return data.images.take(np.array([row]))[0]
+
+
+def _example(data: LabelledImages, row: int, guess: Any, confidence: float) -> Section:
+    source = data.images.sources[int(data.images.index[row])]
+    return {
+        "name": str(source) if is_path(source) else f"image {row:,} of {len(data):,}",
+        "label": data.labels[row],
+        "guess": guess,
+        "confidence": confidence,
+        "image": embedded_image(_pixels(data, row)),
+    }
+
+
+def _mistakes(model: FittedModel, outcome: Outcome) -> list[Section]:
+    wrong = np.flatnonzero(outcome.wrong)
+    most_confident = wrong[np.argsort(-outcome.confidence[wrong], kind="stable")[:MOST_EXAMPLES]]
+    mistakes = []
+    for row in most_confident:
+        mistake = _example(outcome.data, row, outcome.predicted[row], outcome.confidence[row])
+        if not why_not_explained(model):
+            explanation = explain(model, _pixels(outcome.data, row))
+            mistake["evidence"] = embedded(plots.plot_evidence, explanation, size=(1.2, 1.2))
+        mistakes.append(mistake)
+    return mistakes
+
+
+def _confusion(summary: Section) -> Section:
+    if summary["confusion"] is None:
+        return {}
+    counts = np.array(summary["confusion"])
+    labels = [row["label"] for row in summary["classes"]]
+    if len(labels) <= MOST_IN_MATRIX:
+        return {"labels": labels, "counts": counts.tolist(), "shares": plots.row_shares(counts).tolist()}
+    np.fill_diagonal(counts, 0)
+    largest = np.argsort(-counts, axis=None, kind="stable")[:MOST_CONFUSED_PAIRS]
+    pairs = np.transpose(np.unravel_index(largest, counts.shape))
+    numbered = summary | {"classes": [{"label": number + 1} for number in range(len(labels))]}  # names stay in the HTML
+    return {
+        "picture": embedded(plots.plot_confusion, numbered, size=(5, 5), chart=True),
+        "pairs": [(labels[true], labels[said], counts[true, said]) for true, said in pairs if counts[true, said]],
+    }
+
+
+def _portraits(model: FittedModel, raw: LinearClassifier | None) -> list[Section]:
+    """What the model looks for in each class. `raw` is a classifier of raw pixels, for a model that has none."""
+    raw_classes = as_text(raw.classes_).tolist() if raw else []
+    portraits = []
+    for label in model.classes[:MOST_PORTRAITS]:
+        pictures = {}
+        if plots.find_block(model, BagOfVisualWords):
+            pictures["words"] = embedded(plots.plot_telling_words, model, label, size=(2.4, 0.4))
+        if plots.find_block(model, HOG):
+            pictures["hog"] = embedded(plots.plot_hog, model, label, size=(1.3, 1.3))
+        if plots.find_block(model, RawPixels):
+            pictures["template"] = embedded(plots.plot_template, model, label, size=(1, 1))
+        elif raw and str(label) in raw_classes:
+            weights, _ = weights_of_class(raw, raw_classes.index(str(label)))
+            pictures["template"] = embedded(plots.draw_template, weights.reshape(model.preparation.shape), size=(1, 1))
+        if pictures:
+            portraits.append({"label": label, **pictures})
+    return portraits

@@ -7,15 +7,30 @@ import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ...data.errors import DataError
+from ...data.support.errors import DataError
 from ...features.hog import HOG
-from ..explanation import Explanation, class_weights
+from ...features.raw import RawPixels
+from ...features.words import BagOfVisualWords
+from ..classifier import fitted_model
+from ..linear.estimators import LinearClassifier
+from ..model.explain import Explanation
+from ..model.fitted import FittedModel
 from .fonts import literal
 
-BLUE, ORANGE, INK = "#2a6fbb", "#e8590c", "#1d2430"
-FOR, AGAINST = np.array([232, 89, 12]) / 255, np.array([42, 111, 187]) / 255
+BLUE = "#2a6fbb"
+ORANGE = "#e8590c"
+INK = "#1d2430"
+FOR = np.array(to_rgb(ORANGE))
+AGAINST = np.array(to_rgb(BLUE))
+MOST_NAMED_CLASSES = 30  # on the axes of a confusion matrix; more would overlap
+EVIDENCE_DETAIL = 64  # a map is blurred to about this many spots along a side...
+LEAST_BLUR = 0.6  # ...and by at least this many pixels
+FULL_COLOUR = 0.995  # the quantile of the evidence that gets it, so that a few pixels do not set the scale
+STROKE_REACH = 0.46  # of a cell, each way from its centre, so that neighbours' strokes do not touch
+TEMPLATE_RANGE = 2.5  # standard deviations from mid-grey to white
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -38,20 +53,55 @@ def _stretched(values: np.ndarray, axes: tuple[int, ...] | None = None) -> np.nd
     return 0.5 + values / np.maximum(2 * np.abs(values).max(axis=axes, keepdims=True), 1e-30)
 
 
-def _block(model: Any, name: str) -> tuple[Any, slice]:
-    stack = model.features_
-    if name not in stack.names:
-        raise DataError(f"The model has no {name} block. It has: {', '.join(stack.names)}.")
-    return stack.extractors_[stack.names.index(name)], stack.slices_[name]
+def find_block(model: FittedModel, kind: type) -> tuple[Any, slice] | None:
+    """The model's first block whose columns mean what this class's do, and those columns."""
+    for name, block in model.stack.blocks_.items():
+        if isinstance(block, kind) and block.has_evidence_maps:
+            return block, model.stack.slices_[name]
+    return None
+
+
+def _block(model: FittedModel, kind: Any) -> tuple[Any, slice]:
+    found = find_block(model, kind)
+    if found is None:
+        raise DataError(f"The model has no {kind.name} block. It has: {', '.join(model.stack.names)}.")
+    return found
+
+
+def row_shares(counts: np.ndarray) -> np.ndarray:
+    """A confusion matrix as shares of each class's images."""
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
 
 def plot_confusion(summary: Mapping[str, Any], ax: Axes | None = None) -> Axes:
-    """What each class was taken for, as shares of its images, from the result of `evaluate`."""
-    ax, counts, labels = _axes(ax), np.array(summary["confusion"]), [row["label"] for row in summary["classes"]]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    """Draw what each class was taken for, as shares of its images.
+
+    Parameters
+    ----------
+    summary : dict
+        The result of `evaluate` or `train`.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_confusion
+    >>> from visword import ImageClassifier, evaluate
+    >>> from visword.data import load
+    >>> tiles = load("sample", "test")
+    >>> model = ImageClassifier(features="color").fit(tiles.images, tiles.labels)
+    >>> ax = plot_confusion(evaluate(model, "sample", "train"))
+    """
+    ax = _axes(ax)
+    counts = np.array(summary["confusion"])
+    labels = [row["label"] for row in summary["classes"]]
+    shares = row_shares(counts)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     ax.set(xlabel="predicted class", ylabel="true class")
-    if len(labels) <= 30:
+    if len(labels) <= MOST_NAMED_CLASSES:
         ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right", **literal(labels))
         ax.set_yticks(range(len(labels)), labels, **literal(labels))
         for row, column in np.argwhere(counts):
@@ -61,9 +111,26 @@ def plot_confusion(summary: Mapping[str, Any], ax: Axes | None = None) -> Axes:
 
 
 def plot_loss(model: Any, ax: Axes | None = None) -> Axes:
-    """The training objective by epoch, for an `ImageClassifier`, a `Softmax` or a `LinearSVM`."""
+    """Draw the training objective by epoch.
+
+    Parameters
+    ----------
+    model : ImageClassifier, Softmax or LinearSVM
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_loss
+    >>> from visword import Softmax
+    >>> ax = plot_loss(Softmax().fit([[0], [1], [2], [3]], [0, 0, 1, 1]))
+    """
     ax = _axes(ax)
-    ax.plot(getattr(model, "classifier_", model).history_["loss"], color=BLUE, linewidth=2)
+    classifier = model if isinstance(model, LinearClassifier) else fitted_model(model).classifier
+    ax.plot(classifier.history_["loss"], color=BLUE, linewidth=2)
     ax.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.spines[["top", "right"]].set_visible(False)
@@ -71,10 +138,27 @@ def plot_loss(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_accuracies(accuracies: Any, ax: Axes | None = None) -> Axes:
-    """Bars, from {name: accuracy} as `robustness` returns, or from the result of `benchmark`."""
+    """Draw accuracies as bars.
+
+    Parameters
+    ----------
+    accuracies : dict
+        {name: accuracy}, as `robustness` returns, or the result of `benchmark`.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_accuracies
+    >>> ax = plot_accuracies({"raw": 0.42, "hog": 0.54})
+    """
     if "rows" in accuracies:
         accuracies = {f"{row['features']}, {row['classifier']}": row["accuracy"] for row in accuracies["rows"]}
-    ax, places = _axes(ax), range(len(accuracies))
+    ax = _axes(ax)
+    places = range(len(accuracies))
     ax.bar_label(ax.barh(places, list(accuracies.values()), 0.6, color=BLUE), fmt="{:.1%}", padding=3)
     ax.set_yticks(places, list(accuracies), **literal(accuracies))
     ax.set(xlim=(0, 1), ylim=(len(places) - 0.5, -0.5), xlabel="accuracy")
@@ -84,16 +168,36 @@ def plot_accuracies(accuracies: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_evidence(explanation: Explanation, block: str | None = None, ax: Axes | None = None) -> Axes:
-    """The picture in grey, with evidence for the class in orange and against it in blue; slightly smoothed.
+    """Draw the picture in grey, with evidence for the class in orange and against it in blue; slightly smoothed.
 
-    All the blocks of one explanation share one scale.
+    Parameters
+    ----------
+    explanation : Explanation
+        From `ImageClassifier.explain`.
+    block : str, optional
+        One block's name, in place of the total. All the blocks share one scale.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_evidence
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> tiles = load("sample", "test")
+    >>> model = ImageClassifier(features="color").fit(tiles.images, tiles.labels)
+    >>> ax = plot_evidence(model.explain(tiles.images[0]))
     """
-    blur = max(0.6, np.sqrt(explanation.map.size) / 64)
+    blur = max(LEAST_BLUR, np.sqrt(explanation.map.size) / EVIDENCE_DETAIL)
     maps = {name: cv2.GaussianBlur(values, (0, 0), blur) for name, values in explanation.blocks.items()}
     total = np.sum(list(maps.values()), axis=0)
-    strongest = max(np.quantile(np.abs(values), 0.995) for values in (total, *maps.values()))
+    strongest = max(np.quantile(np.abs(values), FULL_COLOUR) for values in (total, *maps.values()))
     strength = np.clip((total if block is None else maps[block]) / (strongest or 1), -1, 1)[..., None]
-    grey, opacity = 0.25 + 0.7 * explanation.image.mean(axis=2, keepdims=True) / 255, 0.85 * np.abs(strength)
+    grey = 0.25 + 0.7 * explanation.image.mean(axis=2, keepdims=True) / 255  # paler, so that the colours show
+    opacity = 0.85 * np.abs(strength)
     return _picture(grey * (1 - opacity) + np.where(strength > 0, FOR, AGAINST) * opacity, ax, "bilinear")
 
 
@@ -109,36 +213,100 @@ def _sheet(tiles: np.ndarray, columns: int) -> np.ndarray:
 
 
 def plot_codebook(model: Any, most: int = 288, ax: Axes | None = None) -> Axes:
-    """The first `most` words of an `ImageClassifier` or a `BagOfVisualWords`."""
-    tiles = _word_pictures(_block(model, "words")[0] if hasattr(model, "features_") else model)[:most]
+    """Draw the words of a codebook, as the patches that they stand for.
+
+    Parameters
+    ----------
+    model : ImageClassifier or BagOfVisualWords
+    most : int, default=288
+        How many of the first words to draw.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_codebook
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> tiles = load("sample", "test")
+    >>> model = ImageClassifier(features="words", n_words=16, grid=1, symmetry="none").fit(tiles.images, tiles.labels)
+    >>> ax = plot_codebook(model)
+    """
+    words = model if isinstance(model, BagOfVisualWords) else _block(fitted_model(model), BagOfVisualWords)[0]
+    tiles = _word_pictures(words)[:most]
     return _picture(_sheet(tiles, int(np.ceil(np.sqrt(2 * len(tiles))))), ax)
 
 
 def plot_telling_words(model: Any, label: Any, count: int = 8, ax: Axes | None = None) -> Axes:
-    """The words that count most for a class, over all cells and scales. A word's negative is a word of its own."""
-    words, columns = _block(model, "words")
+    """Draw the words that count most for a class, over all cells and scales. A word's negative is a word of its own.
+
+    Parameters
+    ----------
+    model : ImageClassifier
+    label : object
+        The class.
+    count : int, default=8
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_telling_words
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> tiles = load("sample", "test")
+    >>> model = ImageClassifier(features="words", n_words=16, grid=1, symmetry="none").fit(tiles.images, tiles.labels)
+    >>> ax = plot_telling_words(model, "brick")
+    """
+    fitted = fitted_model(model)
+    words, columns = _block(fitted, BagOfVisualWords)
     tiles = _word_pictures(words)
     tiles = np.concatenate([tiles, 1 - tiles]) if words.encoding == "threshold" else tiles
-    weights = class_weights(model, label)[0][columns].reshape(-1, len(tiles)).sum(axis=0)
+    weights = fitted.class_weights(label)[0][columns].reshape(-1, len(tiles)).sum(axis=0)
     return _picture(_sheet(tiles[np.argsort(-weights)[:count]], count), ax)
 
 
 def plot_hog(source: Any, subject: Any, ax: Axes | None = None) -> Axes:
-    """Glyphs: in each cell, a stroke along each direction of edge, as dark as that edge is strong.
+    """Draw glyphs: in each cell, a stroke along each direction of edge, as dark as that edge is strong.
 
-    Give a `HOG` and an image for what it sees, or an `ImageClassifier` and a label for the edges that favour the class.
+    Parameters
+    ----------
+    source, subject : HOG and an image, or ImageClassifier and a label
+        The first pair shows what the extractor sees, and the second the edges that favour the class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_hog
+    >>> from skimage import data
+    >>> from visword.features import HOG
+    >>> ax = plot_hog(HOG(), data.camera()[:128, 192:320])
     """
     if isinstance(source, HOG):
-        hog, shape, values = source, np.shape(subject), source.transform(np.atleast_3d(subject)[None])[0]
+        hog = source
+        shape = np.shape(subject)
+        values = source.checked_transform(np.atleast_3d(subject)[None])[0]
     else:
-        (hog, columns), shape = _block(source, "hog"), source.preparation_.shape
-        values = class_weights(source, subject)[0][columns]
+        fitted = fitted_model(source)
+        hog, columns = _block(fitted, HOG)
+        shape = fitted.preparation.shape
+        values = fitted.class_weights(subject)[0][columns]
     cells = np.maximum(hog.by_cell(shape, values) / hog.by_cell(shape, np.ones(len(values))), 0)
     row, column, orientation = np.nonzero(cells)
     gradient = np.pi * (orientation + 0.5) / hog.orientations  # from the x axis, with y down; the edge runs across it
     size = np.array(hog.pixels_per_cell[::-1])
     centres = (np.stack([column, row], axis=1) + 0.5) * size - 0.5
-    reach = 0.46 * size.min() * np.stack([-np.sin(gradient), np.cos(gradient)], axis=1)
+    reach = STROKE_REACH * size.min() * np.stack([-np.sin(gradient), np.cos(gradient)], axis=1)
     strengths = cells[row, column, orientation] / (cells.max() or 1)
     ax = _axes(ax)
     colours = [(INK, float(strength)) for strength in strengths]
@@ -149,11 +317,35 @@ def plot_hog(source: Any, subject: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_template(model: Any, label: Any, ax: Axes | None = None) -> Axes:
-    """A class's weights on raw pixels, as a picture. The model needs a `RawPixels` block."""
-    return draw_template(class_weights(model, label)[0][_block(model, "raw")[1]].reshape(model.preparation_.shape), ax)
+    """Draw a class's weights on raw pixels, as a picture. The model needs a `RawPixels` block.
+
+    Parameters
+    ----------
+    model : ImageClassifier
+    label : object
+        The class.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from visword.pipeline.report import plot_template
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> tiles = load("sample", "test")
+    >>> model = ImageClassifier(features="raw", image_size=8).fit(tiles.images, tiles.labels)
+    >>> ax = plot_template(model, "brick")
+    """
+    fitted = fitted_model(model)
+    _, columns = _block(fitted, RawPixels)
+    weights, _ = fitted.class_weights(label)
+    return draw_template(weights[columns].reshape(fitted.preparation.shape), ax)
 
 
 def draw_template(weights: np.ndarray, ax: Axes | None = None) -> Axes:
     """Weights `(height, width, channels)` around mid-grey."""
-    limit = 2.5 * weights.std()
+    limit = TEMPLATE_RANGE * weights.std()
     return _picture(_stretched(weights.clip(-limit, limit)), ax)

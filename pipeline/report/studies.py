@@ -1,5 +1,6 @@
 """The extra measurements behind a report. Each works on a capped sample, or streams."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,56 +9,94 @@ import numpy as np
 from sklearn.base import clone
 
 from ...data.arrays import resize
-from ...data.inputs import as_images
+from ...data.dataset import Dataset
 from ...data.split import spread_sample
-from ..classifier import ImageClassifier
-from ..evaluation import as_text
-from ..fitting import Labelled, balancing_weights
+from ..classifier import ImageClassifier, fitted_model, workspace_for
+from ..engine.labelled import LabelledImages
+from ..fit.head import image_weights
 from ..linear.estimators import LinearClassifier
 from ..linear.losses import softmax
 from ..linear.rows import Rows
-from ..pictures import Pictures
-from ..streaming import class_scores
+from ..model.fitted import FittedModel
+from ..model.predict import collect
+from ..scoring.outcome import as_text, in_blocks
 
-SCORED = 500  # images in the robustness table
-TRAINED, COMPARED = 2400, 2000  # images to train each block on, and to score it on
+# These caps keep a report to a few seconds, with accuracies that are good to a point or two.
+MOST_CHANGED = 500  # images in the robustness table
+MOST_TRAINED = 2400  # images to train each block on...
+MOST_COMPARED = 2000  # ...and to score it on
 MOST_VALUES = 2**26  # in a matrix that is held in memory
-
-
-def _lit(factor: float) -> Callable[..., np.ndarray]:
-    return lambda image, rng: image * factor
-
+FEWEST_COMPARED = 64  # however wide that matrix is
+CONFIDENT = 0.5  # a disagreement with a label counts if the other class has most of the probability
 
 CHANGES: dict[str, Callable[..., np.ndarray]] = {  # made at the working size
     "unchanged": lambda image, rng: image,
-    "blur": lambda image, rng: cv2.GaussianBlur(image, (0, 0), 1.0),
-    "brightness -30%": _lit(0.7),
-    "brightness +30%": _lit(1.3),
-    "noise": lambda image, rng: image + rng.normal(0, 8, image.shape),
+    "blur": lambda image, rng: cv2.GaussianBlur(image, (0, 0), sigmaX=1.0),
+    "brightness -30%": lambda image, rng: image * 0.7,
+    "brightness +30%": lambda image, rng: image * 1.3,
+    "noise": lambda image, rng: image + rng.normal(0, scale=8, size=image.shape),
     "mirror": lambda image, rng: image[:, ::-1],
     "quarter turn": lambda image, rng: resize(np.ascontiguousarray(np.rot90(image)), *image.shape[:2]),
 }
 
 
 def _some(total: int, most: int) -> np.ndarray:
+    """Up to `most` positions, in order, and the same every time."""
     return np.sort(np.random.default_rng(0).permutation(total)[:most])
 
 
-def robustness(model: ImageClassifier, data: Any) -> dict[str, float]:
-    """The accuracy on up to 500 of a `Dataset`'s images under each change of `CHANGES`."""
-    sample = data.subset(_some(len(data.labels), min(SCORED, MOST_VALUES // int(np.prod(model.preparation_.shape)))))
-    if isinstance(sample, Labelled):
-        batch = sample.pictures.take(slice(None))
-    else:
-        with model.run() as run:
-            pictures = Pictures.read(run, as_images(sample.images), model.preparation_)
-            batch = pictures.take(pictures.usable(False, model.darkest_))
-    rng, accuracies = np.random.default_rng(0), {}
+def _to_change(model: FittedModel, total: int) -> np.ndarray:
+    return _some(total, min(MOST_CHANGED, MOST_VALUES // math.prod(model.preparation.shape)))
+
+
+def robustness(model: ImageClassifier, data: Dataset) -> dict[str, float]:
+    """Measure the accuracy under blur, brightness, noise, a mirror and a quarter turn.
+
+    Parameters
+    ----------
+    model : ImageClassifier
+        A fitted one.
+    data : Dataset
+        Up to 500 of its images are used.
+
+    Returns
+    -------
+    accuracies : dict
+        By the name of the change, from "unchanged" on.
+
+    Examples
+    --------
+    >>> from visword import ImageClassifier
+    >>> from visword.data import load
+    >>> from visword.pipeline.report import robustness
+    >>> tiles = load("sample", "test")
+    >>> accuracies = robustness(ImageClassifier(features="color").fit(tiles.images, tiles.labels), tiles)
+    >>> accuracies["mirror"] == accuracies["unchanged"]
+    True
+    """
+    fitted = fitted_model(model)
+    with workspace_for(model) as workspace:
+        sample = LabelledImages.read(workspace, data.subset(_to_change(fitted, len(data))), fitted.preparation)
+        return accuracy_under_changes(fitted, sample.usable(skip=False, darkest=fitted.darkest))
+
+
+def accuracy_under_changes(model: FittedModel, data: LabelledImages) -> dict[str, float]:
+    """`robustness`, for images that have been read."""
+    sample = data.subset(_to_change(model, len(data)))
+    batch = sample.images.take(slice(None))
+    rng = np.random.default_rng(0)
+    accuracies = {}
     for name, change in CHANGES.items():
         changed = [np.clip(change(image, rng), 0, 255).round().astype(np.uint8) for image in batch]
-        predicted = model.predict(np.reshape(changed, batch.shape))
-        accuracies[name] = float(np.mean(as_text(predicted) == as_text(sample.labels)))
+        predicted = collect(
+            model, FittedModel.labels, np.reshape(changed, batch.shape), data.images.workspace.resources
+        )
+        accuracies[name] = _accuracy(predicted, sample.labels)
     return accuracies
+
+
+def _accuracy(predicted: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(as_text(predicted) == as_text(labels)))
 
 
 class Suspect(NamedTuple):
@@ -68,31 +107,31 @@ class Suspect(NamedTuple):
     confidence: float
 
 
-def likely_wrong_labels(model: ImageClassifier, data: Labelled, rows: Rows, most: int) -> list[Suspect]:
+def likely_wrong_labels(model: FittedModel, data: LabelledImages, features: Rows, most: int) -> list[Suspect]:
     """The most confident disagreements, by five-fold cross-validation of the classifier on the training features."""
-    weights = balancing_weights(model, model.classifier_, data.labels)
-    held_out = model.classifier_.hold_out(rows, data.labels, weights, data.units, every_row=True)
+    weights = image_weights(model.classifier, data, model.parameters["class_weight"])
+    held_out = model.classifier.hold_out(features, data.labels, weights, data.units, every_row=True)
     if held_out is None:
         return []
-    classes, best = np.unique(data.labels), held_out.scores.argmax(axis=1)
-    wrong = np.flatnonzero(classes[best] != data.labels[held_out.rows])
+    guesses = np.unique(data.labels)[held_out.scores.argmax(axis=1)]
+    wrong = np.flatnonzero(guesses != data.labels[held_out.rows])
     confidence = softmax(held_out.scores[wrong].astype(float) / held_out.temperature).max(axis=1)
-    chosen = [i for i in np.argsort(-confidence)[:most] if confidence[i] > 0.5]
-    return [Suspect(held_out.rows[wrong[i]], classes[best[wrong[i]]], confidence[i]) for i in chosen]
+    chosen = [i for i in np.argsort(-confidence)[:most] if confidence[i] > CONFIDENT]
+    return [Suspect(held_out.rows[wrong[i]], guesses[wrong[i]], confidence[i]) for i in chosen]
 
 
-def without_each_block(model: ImageClassifier, data: Labelled, rows: Rows) -> dict[str, float]:
+def without_each_block(model: FittedModel, data: LabelledImages, features: Rows) -> dict[str, float]:
     """The model's accuracy when one block is set to the training mean, with no retraining."""
-    right, known, labels = dict.fromkeys(model.features_.names, 0), as_text(model.classes_), as_text(data.labels)
-    for where, features in rows.blocks():
-        for name, columns in model.features_.slices_.items():
-            muted = features.copy()
+    predicted: dict[str, list[np.ndarray]] = {name: [] for name in model.stack.names}
+    for _, encoded in in_blocks(data, features):
+        for name, columns in model.stack.slices_.items():
+            muted = encoded.features.copy()
             muted[:, columns] = 0
-            right[name] += np.sum(known[class_scores(model, muted).argmax(axis=1)] == labels[where])
-    return {name: count / len(rows) for name, count in right.items()}
+            predicted[name].append(model.labels(encoded._replace(features=muted)))
+    return {name: _accuracy(np.concatenate(labels), data.labels) for name, labels in predicted.items()}
 
 
-class Alone(NamedTuple):
+class BlocksAlone(NamedTuple):
     """Raw pixels, each block, and all the blocks, each with a classifier of its own."""
 
     accuracies: dict[str, float]
@@ -100,24 +139,33 @@ class Alone(NamedTuple):
     raw: LinearClassifier
 
 
+def _matrices(model: FittedModel, data: LabelledImages, features: Rows) -> dict[str, np.ndarray]:
+    """The raw pixels, each block and all the blocks of some images, as float16 in memory."""
+    pixels = data.images.take(slice(None)).reshape(len(data), -1).astype(np.float16)
+    everything = np.concatenate([block.astype(np.float16) for _, block in features.blocks()])
+    blocks = {name: everything[:, columns] for name, columns in model.stack.slices_.items()}
+    return {"raw": pixels, **blocks, "all": everything}
+
+
 def each_block_alone(
-    model: ImageClassifier, train: Labelled, train_rows: Rows, test: Labelled, test_rows: Rows
-) -> Alone:
+    model: FittedModel, train: LabelledImages, train_features: Rows, test: LabelledImages, test_features: Rows
+) -> BlocksAlone:
     """Train on one sample of the training set, and score on one sample of the test set."""
-    most = max(64, MOST_VALUES // max(train_rows.width, int(np.prod(model.preparation_.shape))))
-    fitted = spread_sample(
-        np.unique(train.labels, return_inverse=True)[1], min(TRAINED, most), np.random.default_rng(0)
-    )
-    scored = _some(len(test.labels), min(COMPARED, most))
-    labels, sides = train.labels[fitted], [(train, train_rows, fitted), (test, test_rows, scored)]
-    pixels = [data.pictures.take(index).reshape(len(index), -1).astype(np.float16) for data, _, index in sides]
-    features = [
-        np.concatenate([part.astype(np.float16) for _, part in rows.subset(index).blocks()]) for _, rows, index in sides
-    ]
-    blocks = {name: [part[:, columns] for part in features] for name, columns in model.features_.slices_.items()}
-    accuracies, classifiers = {}, {}
-    for name, (seen, unseen) in ({"raw": pixels} | blocks | {"all": features}).items():
-        classifiers[name] = classifier = clone(model.classifier_).set_params(alpha="auto")
-        classifier.fit(seen, labels, balancing_weights(model, classifier, labels), train.units[fitted])
-        accuracies[name] = float(np.mean(as_text(classifier.predict(unseen)) == as_text(test.labels[scored])))
-    return Alone(accuracies, len(fitted), classifiers["raw"])
+    widest = max(train_features.width, math.prod(model.preparation.shape))
+    most = max(FEWEST_COMPARED, MOST_VALUES // widest)
+    trained = spread_sample(train.labels, min(MOST_TRAINED, most), np.random.default_rng(0))
+    scored = _some(len(test), min(MOST_COMPARED, most))
+    units = train.units[trained]
+    train = train.subset(trained)
+    test = test.subset(scored)
+    test_matrices = _matrices(model, test, test_features.subset(scored))
+
+    accuracies = {}
+    classifiers = {}
+    for name, matrix in _matrices(model, train, train_features.subset(trained)).items():
+        classifier = clone(model.classifier)
+        classifier.alpha = "auto"
+        weights = image_weights(classifier, train, model.parameters["class_weight"])
+        classifiers[name] = classifier.fit(matrix, train.labels, sample_weight=weights, groups=units)
+        accuracies[name] = _accuracy(classifier.predict(test_matrices[name]), test.labels)
+    return BlocksAlone(accuracies, len(train), classifiers["raw"])

@@ -1,0 +1,1 @@
+"""Errors, files, progress, rules and threads. Nothing here knows of images."""

@@ -1,0 +1,24 @@
+"""The error for input that the user can mend."""
+
+from collections.abc import Iterable
+
+
+class DataError(ValueError):
+    """Images, labels, a model file or a path that cannot be used. The message names the cause and the way out.
+
+    Examples
+    --------
+    >>> from visword import DataError
+    >>> from visword.data import read_image
+    >>> try:
+    ...     read_image("missing.png")
+    ... except DataError as error:
+    ...     print(error)
+    missing.png: the file cannot be opened (No such file or directory).
+    """
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message: "a, b, c and 5 more"."""
+    texts = list(map(str, names))
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

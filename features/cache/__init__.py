@@ -1,0 +1,1 @@
+"""Keep prepared pixels, fitted extractors and features on disk, under keys made from their content."""

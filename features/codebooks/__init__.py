@@ -1,0 +1,1 @@
+"""Patches, the codebooks that are learned from them, and the pooling of their codes."""

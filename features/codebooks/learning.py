@@ -1,0 +1,75 @@
+"""Learn visual words: sample patches, normalise, whiten, run K-means, and fold it all into int8 filters."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...data.support.threads import blas_threads
+
+LARGEST_WEIGHT = 126  # one short of int8's limit, since rounding to a sum of zero may add 1
+KMEANS_BATCH = 2048  # patches in a step; one pass in such steps gives words as good as many do
+
+
+class Codebook(NamedTuple):
+    """For a normalised patch p, the whitened patch is x = whitening @ p, and word k . x = gains[k] * filters[k] . p."""
+
+    whitening: np.ndarray  # (values, values)
+    filters: np.ndarray  # (words, values), int8; each row sums to zero
+    gains: np.ndarray  # (words,)
+    norms: np.ndarray  # (words,) squared lengths of the words
+
+
+def sample_patches(batch: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`(count, size * size * channels)`, each in the order (row, column, channel)."""
+    windows = sliding_window_view(batch, (size, size, batch.shape[3]), axis=(1, 2, 3))
+    return windows[tuple(rng.integers(length, size=count) for length in windows.shape[:3])].reshape(count, -1)
+
+
+def normalise(patches: np.ndarray, floor: float) -> np.ndarray:
+    """Remove each patch's brightness and contrast. The floor keeps the noise in flat patches small."""
+    centred = patches - patches.mean(axis=1, keepdims=True, dtype=np.float32)
+    centred /= np.sqrt(np.einsum("ij,ij->i", centred, centred) / patches.shape[1] + floor)[:, None]
+    return centred
+
+
+def round_to_int8(filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Round centred rows to int8 rows that sum to zero; returns those and their gains.
+
+    Such a row gives the same dot product with a patch as with the centred patch, so kernels can use raw pixels.
+    """
+    gains = np.maximum(np.abs(filters).max(axis=1), 1e-6) / LARGEST_WEIGHT
+    exact = (filters - filters.mean(axis=1, keepdims=True)) / gains[:, None]
+    low = np.floor(exact)
+    rank = np.argsort(np.argsort(low - exact, axis=1), axis=1)  # round up the values nearest to the next integer
+    return (low + (rank < -low.sum(axis=1, keepdims=True))).astype(np.int8), gains.astype(np.float32)
+
+
+def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: float, unit: bool, seed: int) -> Codebook:
+    """Cluster whitened patches into words, of unit length if `unit`. Whitening adds `epsilon` to each variance."""
+    from sklearn.cluster import MiniBatchKMeans  # slow to import, and prediction never needs it
+
+    with blas_threads(1):  # so that the codebook does not depend on the number of threads
+        patches = normalise(patches, floor)
+        variances, axes = np.linalg.eigh((patches.T @ patches).astype(np.float64) / len(patches))
+        whitening = axes / np.sqrt(np.maximum(variances, 0) + epsilon) @ axes.T  # ZCA
+        white = patches @ whitening.astype(np.float32)
+        # Flat patches would all claim the same word, so they are left out unless there is nothing else.
+        textured = white[np.einsum("ij,ij->i", white, white) > 0]
+        white = textured if len(textured) >= n_words else white
+        kmeans = MiniBatchKMeans(
+            n_words,
+            init="random",
+            n_init=1,
+            batch_size=KMEANS_BATCH,
+            max_iter=1,
+            compute_labels=False,
+            random_state=seed,
+            max_no_improvement=None,
+        )
+        words = kmeans.fit(white).cluster_centers_.astype(np.float64)
+        if unit:
+            words /= np.maximum(np.linalg.norm(words, axis=1, keepdims=True), 1e-6)
+        filters, gains = round_to_int8(words @ whitening)
+        words = np.linalg.solve(whitening, (filters * gains[:, None]).T).T  # the words that the rounded filters mean
+    return Codebook(whitening.astype(np.float32), filters, gains, (words**2).sum(axis=1).astype(np.float32))

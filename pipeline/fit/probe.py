@@ -1,0 +1,74 @@
+"""Cheap versions of a stack's blocks, run on a sample, so that many settings can be compared for little."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...features.stack import FeatureStack, rooted, spread
+from ...features.symmetry import SYMMETRIES, view
+
+
+class Candidate(NamedTuple):
+    """One setting of what tuning chooses."""
+
+    grid: int  # for the blocks whose own is open
+    symmetry: str
+    weights: dict[str, float]  # by block; a block that is not named is left out
+
+
+class _BlockProbe:
+    """One block's cheap version, with what has been computed from it so far."""
+
+    def __init__(self, original: Any, batch: np.ndarray, n_jobs: int) -> None:
+        self._original = original
+        self._batch = batch
+        self._block = original.with_grid(1).for_tuning(batch.shape[1:])
+        self._block.n_jobs = n_jobs
+        self._block.fit(batch)
+        self._grams: dict[tuple[int | None, str], np.ndarray] = {}  # by grid and symmetry
+        self._sums: dict[str, np.ndarray] = {}  # by symmetry, for the latest grid only
+        self._latest_grid: int | None = None
+
+    def gram(self, grid: int, symmetry: str) -> np.ndarray:
+        """The dot products of the images' features, scaled as a stack would scale them at a weight of 1."""
+        own_grid = self._original.with_grid(grid).grid if self._original.grid_is_open else None
+        if (own_grid, symmetry) not in self._grams:
+            if own_grid != self._latest_grid:
+                self._block.set_params(grid=own_grid)  # a grid only pools, so nothing has to be learned again
+                self._latest_grid = own_grid
+                self._sums = {}
+            values = rooted(self._block, self._sum_over_views(symmetry))
+            mean = values.mean(axis=0)
+            values = values - mean
+            variances = np.einsum("ij,ij->j", values, values) / len(values)
+            self._grams[own_grid, symmetry] = values @ values.T / spread(mean, variances) ** 2
+        return self._grams[own_grid, symmetry]
+
+    def _sum_over_views(self, symmetry: str) -> np.ndarray:
+        """The block's vectors summed over a symmetry's views, starting from the largest such sum that is at hand."""
+        views = set(SYMMETRIES[symmetry])
+        at_hand = [name for name, its_views in SYMMETRIES.items() if name in self._sums and set(its_views) <= views]
+        total: Any = 0
+        if at_hand:
+            total = self._sums[at_hand[-1]]
+            views -= set(SYMMETRIES[at_hand[-1]])
+        for number in sorted(views):
+            total = total + self._block.checked_transform(view(self._batch, number))
+        self._sums[symmetry] = total
+        return total
+
+
+class Probe:
+    """Gives the Gram matrix of a sample's features under any candidate."""
+
+    def __init__(self, stack: FeatureStack, batch: np.ndarray, n_jobs: int) -> None:
+        blocks = zip(stack.names, stack.extractors, strict=True)
+        self._blocks = {name: _BlockProbe(extractor, batch, n_jobs) for name, extractor in blocks}
+
+    def gram(self, candidate: Candidate) -> np.ndarray:
+        """`features @ features.T`, which is a weighted sum of the blocks' own."""
+        terms = (
+            self._blocks[name].gram(candidate.grid, candidate.symmetry) * weight**2
+            for name, weight in candidate.weights.items()
+        )
+        return np.asarray(sum(terms))

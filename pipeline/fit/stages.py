@@ -1,0 +1,119 @@
+"""Fitting, in three stages: read the images, fit the features, fit the classifier.
+
+Cross-validation reads once and fits many times, and the benchmark fits two classifiers on the same features.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...data.dataset import Dataset, checked
+from ...data.facts import is_readable
+from ...data.inputs import Images, evenly_spaced
+from ...data.prepare import Preparation, darkest_peak
+from ...data.support.errors import DataError, listing
+from ...data.support.progress import log
+from ...features.stack import FeatureStack
+from ..engine.encoding import extract_features
+from ..engine.images import PreparedImages
+from ..engine.labelled import LabelledImages
+from ..engine.workspace import Workspace
+from ..linear.rows import Rows
+from ..linear.targets import check_weights
+from ..linear.training import training_memory
+from ..model.familiarity import Familiarity
+from ..model.file import PARAMETERS
+from ..model.fitted import FittedModel
+from .choices import describe
+from .head import fit_head
+from .learning import learn_stack
+from .settings import Settings
+
+# The preparation is guessed from one image in this many, within bounds. Those images are decoded twice.
+GUESS_FROM_ONE_IN = 32
+GUESS_FROM = (4, 32)
+ONE_PIXEL = Preparation(1, 1, 1)  # for reading images only to learn their facts
+
+
+class TrainingFeatures(NamedTuple):
+    """A training set after the second stage."""
+
+    data: LabelledImages
+    preparation: Preparation
+    darkest: float
+    stack: FeatureStack
+    validated: list[str]  # the topics that validation chose
+    rows: Rows
+
+
+def read_training_set(
+    settings: Settings, workspace: Workspace, dataset: Dataset, weights: np.ndarray | None = None
+) -> LabelledImages:
+    """Decode the images, and raise for the bad ones or leave them out. An image of weight 0 is left out too."""
+    dataset = checked(dataset, sample_weight=weights)
+    if weights is not None:
+        check_weights(weights)
+    data = LabelledImages.read(workspace, dataset, _guess_preparation(settings, workspace, dataset.images))
+    if weights is not None:
+        data = replace(data, weights=weights).subset(weights > 0)
+    return data.usable(settings.skip_unreadable)
+
+
+def _guess_preparation(settings: Settings, workspace: Workspace, images: Images) -> Preparation:
+    """The preparation is fitted on the training images, which may not be known until all have been read.
+
+    So it is guessed from a few. That is nearly always right, and then the rest are decoded only once.
+    """
+    count = int(np.clip(len(images) // GUESS_FROM_ONE_IN, *GUESS_FROM))
+    facts = PreparedImages.read(workspace, evenly_spaced(images, count), ONE_PIXEL).facts
+    facts = facts[is_readable(facts)]
+    return settings.preparation_for(facts) if len(facts) else ONE_PIXEL
+
+
+def check_classes(labels: np.ndarray) -> None:
+    """Raise unless there is something to tell apart."""
+    classes = np.unique(labels)
+    if len(classes) < 2:
+        raise DataError(f"All the images are of one class, {listing(classes)}. Training needs at least two classes.")
+
+
+def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
+    """Fit the preparation and the features on the training set, and extract them all once."""
+    preparation = settings.preparation_for(data.images.facts)
+    data = data.prepared_by(preparation)
+    data = data.usable(settings.skip_unreadable, darkest_peak(data.images.facts))
+
+    check_classes(data.labels)
+    classes, counts = np.unique(data.labels, return_counts=True)
+    if (counts == 1).any():
+        log.warning(f"These classes have one training image each, too few to rely on: {listing(classes[counts == 1])}.")
+
+    stack, validated = learn_stack(settings, data)
+    needed = training_memory(n_rows=len(data), n_features=stack.n_features_out_, n_classes=len(classes))
+    data.images.workspace.resources.require_memory(needed, "Training")
+    rows = extract_features(stack, data.images)
+    return TrainingFeatures(data, preparation, darkest_peak(data.images.facts), stack, validated, rows)
+
+
+def fit_classifier(settings: Settings, features: TrainingFeatures) -> FittedModel:
+    """Fit the classifier, its temperature, and what familiar features look like."""
+    data = features.data
+    classifier = settings.unfitted_classifier()
+    temperature = fit_head(classifier, features.rows, data, settings.class_weight)
+    return FittedModel(
+        preparation=features.preparation,
+        darkest=features.darkest,
+        stack=features.stack,
+        classifier=classifier,
+        temperature=temperature,
+        familiarity=Familiarity.fit(data, features.rows, features.stack.slices_, settings.seed),
+        pictures=np.unique(data.images.facts["picture"]),
+        choices=describe(features.preparation, features.stack, classifier, features.validated),
+        parameters={name: getattr(settings, name) for name in PARAMETERS},
+    )
+
+
+def fit_model(settings: Settings, data: LabelledImages) -> FittedModel:
+    """The last two stages together."""
+    return fit_classifier(settings, fit_features(settings, data))

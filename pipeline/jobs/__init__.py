@@ -1,0 +1,1 @@
+"""One file for each command. The command line only parses for these, and prints what they return."""

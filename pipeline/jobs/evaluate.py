@@ -1,0 +1,89 @@
+"""Score a model on labelled images that it has not seen: what `visword evaluate` does."""
+
+from typing import Any
+
+from ...data.dataset import checked
+from ...data.sources.loading import input_files, load, load_splits
+from ...data.support.files import PathLike, check_outputs
+from ..classifier import ImageClassifier, fitted_model, settings_for, workspace_for
+from ..engine.labelled import LabelledImages
+from ..scoring.leaks import Counts, without_groups
+from ..scoring.outcome import outcome_on_unseen
+from ..scoring.partition import scoring_split
+
+USUAL_RECALL = 0.95
+
+
+def evaluate(
+    model: ImageClassifier,
+    data: Any,
+    split: str | None = None,
+    *,
+    positive: Any = None,
+    recall: float = USUAL_RECALL,
+    include_seen: bool = False,
+    report: PathLike | None = None,
+    **options: str | None,
+) -> dict[str, Any]:
+    """Score a fitted model.
+
+    Pictures that the model was trained on, and images of groups that are also in DATA's training split, are counted
+    and left out of the score.
+
+    Parameters
+    ----------
+    model : ImageClassifier
+    data : path, name or Dataset
+        Anything that `visword.data.load` takes.
+    split : str, optional
+        By default "test", or else "val", or else all the data.
+    positive : optional
+        A class for which to find a threshold on the probability.
+    recall : float, default=0.95
+        The share of that class which the threshold must catch.
+    include_seen : bool, default=False
+        Leave nothing out.
+    report : str or path-like, optional
+        An HTML report to write.
+    **options
+        Those of `visword.data.load`.
+
+    Returns
+    -------
+    summary : dict
+        What `visword evaluate --json` prints: `accuracy` with its interval, `balanced_accuracy`, each of the
+        `classes`, the `confusion` matrix, and counts of what was left out.
+
+    Examples
+    --------
+    >>> from visword import ImageClassifier, evaluate
+    >>> from visword.data import load
+    >>> tiles = load("sample", "train")
+    >>> model = ImageClassifier(features="color").fit(tiles.images, tiles.labels)
+    >>> evaluate(model, "sample")["majority_baseline"]
+    0.1
+    """
+    if not 0 < recall <= 1:
+        raise ValueError(f"recall={recall!r} will not do. It must be above 0 and at most 1, such as 0.95.")
+    fitted = fitted_model(model)
+    skip_unreadable = settings_for(model).skip_unreadable
+    splits = load_splits(data, **options)
+    check_outputs([report], input_files(data, splits))
+    part = load(splits, split or scoring_split(splits))
+    training = None if part is splits.get("train") else splits.get("train")
+
+    with workspace_for(model) as workspace:
+        scored = LabelledImages.read(workspace, checked(part), fitted.preparation)
+        counts: Counts = {}
+        if training and not include_seen:
+            scored, counts = without_groups(scored, training.groups)
+        outcome = outcome_on_unseen(
+            fitted, scored, skip_unreadable, include_seen=include_seen, positive=positive, recall=recall
+        )
+        outcome.notes |= counts
+        if report is not None:
+            from ..report.page import write_report  # matplotlib is slow to import
+
+            read = LabelledImages.read(workspace, training, fitted.preparation) if training else None
+            write_report(report, fitted, outcome, read)
+        return outcome.summary()

@@ -1,0 +1,89 @@
+"""Train on DATA and score honestly: what `visword train` does."""
+
+from typing import Any
+
+from ...data.sources.loading import input_files, load_splits
+from ...data.support.files import PathLike, check_outputs
+from ..classifier import ImageClassifier, settings_for, workspace_for
+from ..fit.stages import fit_model
+from ..model import file
+from ..scoring.comparison import cross_validate
+from ..scoring.outcome import outcome_on_unseen
+from ..scoring.partition import HOLDOUT, read_train_and_test
+
+
+def train(
+    model: ImageClassifier,
+    data: Any,
+    *,
+    holdout: float = HOLDOUT,
+    cv: int | None = None,
+    output: PathLike | None = None,
+    report: PathLike | None = None,
+    **options: str | None,
+) -> dict[str, Any]:
+    """Fit a model on DATA's training images, and score it on images that it has not seen.
+
+    The score is on DATA's test split, or else its val split, or else a held-out part.
+
+    Parameters
+    ----------
+    model : ImageClassifier
+        It is fitted in place.
+    data : path, name or Dataset
+        Anything that `visword.data.load` takes.
+    holdout : float, default=0.2
+        The share that is held out where DATA has no split to score on. 0 trains on everything.
+    cv : int, optional
+        Also cross-validate the whole procedure in this many folds of the training images. Then nothing is held out.
+    output : str or path-like, optional
+        Where to save the model, as soon as it is trained.
+    report : str or path-like, optional
+        An HTML report to write.
+    **options
+        Those of `visword.data.load`.
+
+    Returns
+    -------
+    result : dict
+        What `visword train --json` prints: the keys of `evaluate`, and `choices`, `n_train` and `scored_on`.
+
+    Examples
+    --------
+    >>> from visword import ImageClassifier, train
+    >>> result = train(ImageClassifier(features="color"), "sample", output="sample.visword")
+    >>> result["n_train"], result["scored_on"]
+    (1200, 'test')
+    """
+    if cv is not None and cv < 2:
+        raise ValueError(f"cv={cv!r} will not do. Cross-validation needs at least 2 folds.")
+    settings = settings_for(model)
+    if output is not None:
+        file.require_storable(settings.given_parts)
+    splits = load_splits(data, **options)
+    check_outputs([output, report], input_files(data, splits))
+
+    with workspace_for(model) as workspace:
+        training, test, result = read_train_and_test(settings, workspace, splits, 0 if cv else holdout)
+        if cv:
+            result["cross_validation"] = cross_validate(settings, training, cv)
+        fitted = fit_model(settings, training)
+        model.model_ = fitted
+        if output is not None:
+            file.save(fitted, output)
+        result["choices"] = fitted.choices
+
+        if fitted.was_trained_on(test.images.facts).all():
+            outcome = None
+            result |= {"scored_on": None, "n_seen_in_training": len(test)}
+        else:
+            outcome = outcome_on_unseen(fitted, test, settings.skip_unreadable)
+            outcome.notes["n_unreadable"] += result["n_unreadable"]
+            outcome.notes = result | outcome.notes
+            result = outcome.summary()
+
+        if report is not None:
+            from ..report.page import write_report  # matplotlib is slow to import
+
+            write_report(report, fitted, outcome, training, cross_validation=result.get("cross_validation"))
+        return result | {"shards": {"made": workspace.shards_made, "reused": workspace.shards_reused}}

@@ -1,0 +1,116 @@
+"""The fitted model: what fitting returns, the model file stores, and prediction uses."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...data.prepare import Preparation, Prepared
+from ...data.support.errors import DataError, listing
+from ...data.support.origin import is_built_in
+from ...features.stack import FeatureStack
+from ..engine.encoding import half_features
+from ..linear.estimators import LinearClassifier, by_class
+from ..linear.losses import softmax
+from ..linear.rows import widened
+from .familiarity import Familiarity
+
+
+class Encoded(NamedTuple):
+    """Some images, as far as the model needs them."""
+
+    features: np.ndarray  # float32 (n, n_features)
+    facts: np.ndarray  # FACTS (n,)
+
+
+class Predictions(NamedTuple):
+    """Everything that a model says about some images."""
+
+    probabilities: np.ndarray  # (n, classes)
+    unfamiliar: np.ndarray  # (n,)
+
+    @property
+    def class_numbers(self) -> np.ndarray:
+        """The position of each image's label among the model's classes."""
+        return self.probabilities.argmax(axis=1)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The probability of that label."""
+        return self.probabilities.max(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """All that was learned from a training set. It holds no setting that only affects speed."""
+
+    preparation: Preparation
+    darkest: float  # the lowest peak among the deep training images
+    stack: FeatureStack
+    classifier: LinearClassifier
+    temperature: float  # softmax(scores / temperature) is calibrated
+    familiarity: Familiarity
+    pictures: np.ndarray  # a digest of each training picture, so that none is scored
+    choices: dict[str, str]  # what was chosen, in words
+    parameters: dict[str, Any]  # the preset, class_weight and random_state that it was fitted with
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels, sorted."""
+        return self.classifier.classes_
+
+    def encode(self, prepared: Prepared) -> Encoded:
+        """The features of prepared images, rounded as they were in training."""
+        return Encoded(widened(half_features(self.stack, prepared.pixels)), prepared.facts)
+
+    def errors(self, prepared: Prepared) -> dict[int, str]:
+        """Why some of the images cannot be labelled, by position."""
+        return prepared.errors | self.preparation.objections(prepared.facts, self.darkest)
+
+    def scores(self, encoded: Encoded) -> np.ndarray:
+        """`(n, classes)`. Two classes get half of their one score each, with opposite signs."""
+        if is_built_in(self.classifier) or not len(encoded.features):
+            # The estimator's own method checks its input, which takes longer than one small image does.
+            scores = encoded.features @ self.classifier.coef_.T + self.classifier.intercept_
+        else:
+            scores = self.classifier.decision_function(encoded.features)
+        return by_class(scores.reshape(-1).astype(np.float64)) if len(self.classes) == 2 else scores
+
+    def probabilities(self, encoded: Encoded) -> np.ndarray:
+        """Calibrated probabilities, `(n, classes)`."""
+        return softmax(self.scores(encoded).astype(np.float64) / self.temperature)
+
+    def labels(self, encoded: Encoded) -> np.ndarray:
+        """The class with the highest score."""
+        return self.classes[self.scores(encoded).argmax(axis=1)]
+
+    def unfamiliar(self, encoded: Encoded) -> np.ndarray:
+        """Whether each image lies far from the training set."""
+        return self.familiarity.distances(encoded.features, encoded.facts["grain"]) > 1
+
+    def predictions(self, encoded: Encoded) -> Predictions:
+        """Probabilities and familiarity together."""
+        return Predictions(self.probabilities(encoded), self.unfamiliar(encoded))
+
+    def was_trained_on(self, facts: np.ndarray) -> np.ndarray:
+        """For each row of `FACTS`, whether that picture was in the training set."""
+        return np.isin(facts["picture"], self.pictures)
+
+    def class_number(self, label: Any) -> int:
+        """The position of a label in `classes`. Labels match as text, since that is how a command line gives them."""
+        names = list(map(str, self.classes))
+        if str(label) not in names:
+            raise DataError(f"The model has no class {str(label)!r}. It has: {listing(names, 20)}.")
+        return names.index(str(label))
+
+    def class_weights(self, label: Any) -> tuple[np.ndarray, float]:
+        """A class's weights and bias."""
+        return weights_of_class(self.classifier, self.class_number(label))
+
+
+def weights_of_class(classifier: LinearClassifier, number: int) -> tuple[np.ndarray, float]:
+    """The weights and bias of the class at this position. Of two classes, the first has the second's, negated."""
+    if len(classifier.classes_) != 2:
+        return classifier.coef_[number], float(classifier.intercept_[number])
+    sign = 1 if number == 1 else -1
+    return sign * classifier.coef_[0], sign * float(classifier.intercept_[0])

@@ -1,0 +1,1 @@
+"""Predictions against the truth: what may be scored, the metrics, and their wording."""

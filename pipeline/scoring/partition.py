@@ -1,0 +1,70 @@
+"""Part DATA into the images to train on and the images to score on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...data.dataset import WHOLE, Splits, concatenate
+from ...data.split import held_out
+from ...data.support.errors import DataError, listing
+from ...data.support.progress import log
+from ..engine.labelled import LabelledImages
+from ..engine.workspace import Workspace
+from ..fit.settings import Settings
+from ..fit.stages import check_classes, read_training_set
+from .leaks import without_groups
+from .wording import Summary
+
+HOLDOUT = 0.2  # the share that is scored where DATA has no split for that
+
+
+class TrainAndTest(NamedTuple):
+    """The two parts, and how they came to be so."""
+
+    train: LabelledImages
+    test: LabelledImages
+    notes: Summary
+
+
+def scoring_split(splits: Splits) -> str:
+    """The split that is scored unless another is asked for."""
+    return next(name for name in ("test", "val", WHOLE, "train") if name in splits)
+
+
+def training_split(splits: Splits) -> str:
+    """The split that is trained on."""
+    return "train" if "train" in splits else next(iter(splits))
+
+
+def read_train_and_test(settings: Settings, workspace: Workspace, splits: Splits, holdout: float) -> TrainAndTest:
+    """Read all the images, so that a bad one stops the run early, and part them."""
+    if not 0 <= holdout < 1:
+        raise ValueError(f"holdout={holdout!r} will not do. It must be at least 0 and below 1.")
+    if len(splits) > 1 and "train" not in splits:
+        raise DataError(f"The data has the splits {listing(splits)}, but none to train on. Name one of them 'train'.")
+    trained = training_split(splits)
+    scored = scoring_split(splits)
+    if scored == "test" and "val" in splits:
+        log.info("The val split is not used: settings are validated inside train. `evaluate --split val` scores it.")
+    check_classes(splits[trained].labels)
+
+    is_split = scored != trained
+    everything = concatenate([splits[trained], splits[scored]]) if is_split else splits[trained]
+    data = read_training_set(settings, workspace, everything)
+    if is_split:
+        held = data.images.index >= len(splits[trained])
+    else:
+        held = held_out(data.labels, data.units, holdout, settings.seed)
+    train = data.subset(~held)
+    test = data.subset(held)
+
+    notes = {
+        "n_unreadable": len(everything) - len(data),
+        "scored_on": scored if is_split else "held-out",
+        "n_train": len(train),
+        "n_train_groups": None if train.groups is None else len(np.unique(train.groups)),
+    }
+    if is_split and len(test):
+        test, counts = without_groups(test, train.groups)
+        notes |= counts
+    return TrainAndTest(train, test, notes)
