@@ -50,7 +50,7 @@ report: .venv/installed ## Train on DATA, and write MODEL and OUT/report.html
 	$(BIN)/visword train "$$DATA" -o "$$MODEL" --preset "$$PRESET" --report "$$OUT/report.html" $(FLAGS)
 
 test: .venv/dev-installed ## Run the tests
-	$(BIN)/pytest -q $(FLAGS)
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal $(FLAGS)
 
 # mypy needs the package in a folder that is really called visword.
 lint: .venv/dev-installed ## Run ruff, mypy and the import rules

@@ -49,7 +49,7 @@ FAST = "--preset", "fast"
 
 def reading(small: Path, large: Path) -> None:
     heading("Reading a folder: visword on two threads, for one image", *VERSUS)
-    for name, folder, side, target in ("32x32 PNG", small, 32, "1.5x"), ("12-megapixel JPEG", large, 128, "4x"):
+    for name, folder, side in ("32x32 PNG", small, 32), ("12-megapixel JPEG", large, 128):
         paths = load(folder).images
 
         def ours(folder: Path = folder, side: int = side) -> None:
@@ -59,7 +59,7 @@ def reading(small: Path, large: Path) -> None:
         def pillow(paths: list[str] = paths, side: int = side) -> None:
             np.stack([np.asarray(Image.open(path).convert("RGB").resize((side, side))) for path in paths])
 
-        versus(name, seconds(ours, 3) / len(paths), "Pillow loop", seconds(pillow, 3) / len(paths), target)
+        versus(name, seconds(ours, 3) / len(paths), "Pillow loop", seconds(pillow, 3) / len(paths))
 
 
 def one_image(scratch: Path, small: Path) -> None:
@@ -72,7 +72,7 @@ def one_image(scratch: Path, small: Path) -> None:
     with threadpool_limits(1):
         ours = seconds(lambda: model.predict([images[0]]))
         theirs = seconds(lambda: peer.predict(tutorial_features(images[:1])))
-    versus("`predict`, 64x64 array, colour + HOG", ours, "scikit-image, OpenCV, scikit-learn", theirs, "4x")
+    versus("`predict`, 64x64 array, colour + HOG", ours, "scikit-image, OpenCV, scikit-learn", theirs)
     command = [*VISWORD, "predict", scratch / "sample", load(small).images[0]]
     compiling = {"NUMBA_CACHE_DIR": scratch / "numba"}
     first, second = (
@@ -86,10 +86,9 @@ def one_image(scratch: Path, small: Path) -> None:
         "`import numba, sklearn.base`",
         duration(theirs),
         f"{ours / theirs:.2f}x as long",
-        "1.5x",
     )
-    row("`visword --help`", duration(min(measure([*VISWORD, "--help"]).seconds for _ in range(5))), "", "", "", "")
-    row("Compiling, in the first `visword train`", duration(first.seconds - second.seconds), "", "", "", "20 s")
+    row("`visword --help`", duration(min(measure([*VISWORD, "--help"]).seconds for _ in range(5))), "", "", "")
+    row("Compiling, in the first `visword train`", duration(first.seconds - second.seconds), "", "", "")
 
 
 def once(function: Callable[[], object]) -> str:

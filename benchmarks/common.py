@@ -50,12 +50,12 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def versus(what: str, ours: float, peer: str, theirs: float, target: str = "") -> None:
+def versus(what: str, ours: float, peer: str, theirs: float) -> None:
     """A row of a table that has the columns of VERSUS."""
-    row(what, duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}x", target)
+    row(what, duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}x")
 
 
-VERSUS = ("Work", "visword", "Peer", "Its time", "Ratio", "Target")
+VERSUS = ("Work", "visword", "Peer", "Its time", "Ratio")
 
 
 def source(name: str) -> str:

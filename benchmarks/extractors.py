@@ -50,10 +50,10 @@ def hogs() -> None:
         grey = batch[..., 0]
         time = ours(HOG(), batch)
         slow = each(partial(hog, cells_per_block=(2, 2)), grey[: len(grey) // 8 + 1])
-        versus(f"grey, {side}x{side}", time, "scikit-image", slow, "80x")
+        versus(f"grey, {side}x{side}", time, "scikit-image", slow)
         opencv = each(cv2.HOGDescriptor((side, side), (16, 16), (8, 8), (8, 8), 9).compute, grey)
         fast = each(partial(fasthog.hog, signed=False), grey.astype(float))
-        versus("", time, *min(("OpenCV", opencv), ("fasthog", fast), key=lambda peer: peer[1]), "5x")
+        versus("", time, *min(("OpenCV", opencv), ("fasthog", fast), key=lambda peer: peer[1]))
     for name, channels, options in [
         ("colour", 3, {}),
         ("grey, cells of 4, 12 bins", 1, {"pixels_per_cell": (4, 4), "orientations": 12}),
@@ -66,7 +66,7 @@ def hogs() -> None:
             partial(hog, cells_per_block=(2, 2), channel_axis=-1 if channels == 3 else None, **options),
             batch[:32].squeeze(),
         )
-        versus(f"{name}, 128x128", ours(HOG(**options), batch), "scikit-image", slow, "40x")
+        versus(f"{name}, 128x128", ours(HOG(**options), batch), "scikit-image", slow)
 
 
 def histograms() -> None:
@@ -85,7 +85,7 @@ def histograms() -> None:
 
         for side in 32, 256, 2048:
             batch = batch_of(side, 3)
-            versus(f"{space}, {side}x{side}", ours(ColorHistogram(space), batch), "OpenCV", each(opencv, batch), "2x")
+            versus(f"{space}, {side}x{side}", ours(ColorHistogram(space), batch), "OpenCV", each(opencv, batch))
     for side, *options in (
         (32, 8, 1, "nri_uniform"),
         (512, 8, 1, "default"),
@@ -102,7 +102,6 @@ def histograms() -> None:
             ours(LBP(*options), batch),
             "scikit-image",
             slow,
-            "20x",
         )
 
 
@@ -142,7 +141,7 @@ def words() -> None:
     batch = batch_of(32, 3)[:1024]
     threshold, hard = (BagOfVisualWords(1024, encoding=encoding).fit(batch) for encoding in ("threshold", "hard"))
     for peer, same_codes in ("PyTorch, the same codes", True), ("PyTorch, one code a word, not normalised", False):
-        versus(f"`threshold`, {cpu.chosen()}", ours(threshold, batch), peer, pytorch(batch, same_codes), "8x")
+        versus(f"`threshold`, {cpu.chosen()}", ours(threshold, batch), peer, pytorch(batch, same_codes))
     for path in cpu.available():
         if "avx" in path:
             os.environ["VISWORD_ENCODER"] = path
@@ -152,7 +151,6 @@ def words() -> None:
                 ours(threshold, batch),
                 "sgemm, same width",
                 peak,
-                "2.5x" if "int8" in path else "0.8x",
             )
             del os.environ["VISWORD_ENCODER"]
     kmeans = KMeans(1024, init=hard.words_, n_init=1, max_iter=1).fit(hard.words_.astype(np.float32))
@@ -162,7 +160,7 @@ def words() -> None:
             kmeans.predict(normalise(extract_patches_2d(image, (6, 6)).reshape(-1, 108), 50) @ hard.whitening_)
         )
 
-    versus("`hard`", ours(hard, batch), "patches, `KMeans.predict`", each(counts, batch[:128]), "2x")
+    versus("`hard`", ours(hard, batch), "patches, `KMeans.predict`", each(counts, batch[:128]))
     versus("`triangle`", ours(BagOfVisualWords(1024, encoding="triangle").fit(batch), batch), "sgemm", sgemm())
 
 

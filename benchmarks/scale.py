@@ -40,12 +40,13 @@ def many_files(scratch: Path) -> None:
         while sum(path.stat().st_size > 3e6 for path in cache.glob("*/*.arrays")) < 49:  # half of the feature shards
             time.sleep(0.02)
         process.kill()
-    kept = len(list(cache.glob("*/*.arrays")))
     again = train(scratch, scratch / "cifar", *flags)
     shards = json.loads(again.output)["shards"]
     same = (scratch / "model").read_bytes() == model
-    counts = f"{shards['reused']} shards reused, {shards['made']} made, {'the same' if same else 'ANOTHER'} model"
-    report(f"Killed with {kept} entries cached, and run again: {counts}", again, base)
+    if not same:
+        raise SystemExit("The resumed run gave another model.")
+    total = shards["reused"] + shards["made"]
+    report(f"The same, resumed with {shards['reused']} of its {total} shards in the cache", again, base)
 
     os.environ["VISWORD_CACHE"] = str(scratch / "cache500")
     padded = np.pad(images, [(0, 0), (2, 2), (2, 2), (0, 0)], "reflect")
@@ -56,7 +57,7 @@ def many_files(scratch: Path) -> None:
         for i in range(len(images))
     )
     write_images(scratch / "cifar/train", moved, np.tile(labels, 10))  # the first 50,000 are the ones that were there
-    report("500,000 files, the same", train(scratch, scratch / "cifar", *flags), base)
+    report("500,000 files, `fast`, `--memory 2GB`", train(scratch, scratch / "cifar", *flags), base)
 
 
 def many_classes(scratch: Path) -> None:

@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -6,9 +7,13 @@ from helpers import shapes, write_folder
 from hypothesis import HealthCheck, settings
 
 from visword import ImageClassifier
+from visword.data import inputs
+from visword.features import bag
+from visword.pipeline.engine import encoding
 
 ROOT = Path(__file__).parent.parent
 os.environ["MPLBACKEND"] = "agg"
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # idle BLAS threads would spin, on the core that another test needs
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -54,3 +59,18 @@ def photos(tmp_path):
     write_folder(tmp_path / "photos/train", *shapes(12))
     write_folder(tmp_path / "photos/test", *shapes(6, seed=1))
     return tmp_path / "photos"
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """How often images are decoded, K-means is run, and shards are encoded."""
+    counts = Counter()
+    for module, name in (inputs, "decode"), (bag, "learn_codebook"), (encoding, "half_features"):
+        real = getattr(module, name)
+
+        def counting(*arguments, name=name, real=real, **options):
+            counts[name] += 1
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(module, name, counting)
+    return counts

@@ -8,7 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from visword import ImageClassifier
-from visword.pipeline.cli.commands import app
+from visword.pipeline.cli.app import app
 
 QUICK = ["--features", "color,hog", "--symmetry", "none"]
 

@@ -1,5 +1,7 @@
 """The examples, and the Python in the manual, run as they are written."""
 
+import doctest
+import importlib
 import re
 import runpy
 from pathlib import Path
@@ -7,6 +9,9 @@ from pathlib import Path
 import pytest
 from helpers import shapes, write_folder
 from PIL import Image
+from sklearn.base import BaseEstimator
+
+import visword
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -54,3 +59,32 @@ def test_python_in_the_manual(page, photos, monkeypatch):
 def test_links_in_the_manual(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_own_extractor(example):
+    accuracies = example("own_extractor.py")["accuracies"]
+    assert accuracies["colour and spectrum"] > accuracies["colour"] > 0.8
+
+
+SOURCES = [path for folder in ("data", "features", "pipeline") for path in sorted((ROOT / folder).rglob("*.py"))]
+
+
+@pytest.mark.parametrize("path", [path for path in SOURCES if ">>>" in path.read_text()], ids=lambda path: path.stem)
+def test_examples_in_docstrings(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = importlib.import_module(".".join(["visword", *path.relative_to(ROOT).with_suffix("").parts]))
+    result = doctest.testmod(module)
+    assert result.attempted and not result.failed
+
+
+@pytest.mark.parametrize("package", [visword, visword.data, visword.features], ids=lambda package: package.__name__)
+def test_every_public_name_is_listed_and_has_an_example(package):
+    assert package.__all__ and set(package.__all__) <= set(dir(package))
+    assert [name for name in package.__all__ if ">>>" not in getattr(package, name).__doc__] == []
+
+
+def test_the_classifiers_public_methods_are_the_documented_ones():
+    own = set(dir(visword.ImageClassifier)) - set(dir(BaseEstimator))
+    public = {name for name in own if not name.startswith("_") and not name.endswith(("_", "_request"))}
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in public if not re.search(rf"[.`]{name}\b", manual)] == []

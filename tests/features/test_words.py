@@ -1,6 +1,7 @@
 """Every path that this CPU can run, against the definition in plain numpy."""
 
 import os
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,13 +12,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import cdist
 
 from visword.features import BagOfVisualWords, VisualPhrases
-from visword.features.codebook import round_to_int8
-from visword.features.kernels import cpu, half
+from visword.features.codebooks.learning import round_to_int8
+from visword.features.codebooks.patches import Filters, Patches
+from visword.features.codebooks.pooling import grid, pooling
+from visword.features.kernels import cpu
 from visword.features.kernels.patches import lay_out
 from visword.features.kernels.words import pool_threshold, respond
-from visword.features.patches import Filters, Patches
-from visword.features.pooling import grid, pooling
-from visword.pipeline.linear.rows import widened
 
 
 @pytest.fixture(params=cpu.available())
@@ -131,29 +131,23 @@ def test_phrases_equal_their_definition(path):
     np.testing.assert_allclose(phrases.transform(batch)[0], cell_means(threshold_codes(z, 1.0), 2), atol=1e-4)
 
 
+def tents(length, cells):
+    """Each cell's weights along one axis: a tent that ends at its neighbours' centres, in four steps to a cell."""
+    steps = 4 * cells
+    cuts = np.floor(np.arange(steps + 1) * length / steps + 0.5).astype(int)
+    middles = np.concatenate([np.full(stop - start, (start + stop) / 2) for start, stop in pairwise(cuts)])
+    width = length / cells
+    rows = [np.interp(middles, (cell + np.array([-0.5, 0.5, 1.5])) * width, [0, 1, 0]) for cell in range(cells)]
+    return np.array([row / row.sum() for row in rows])
+
+
 @pytest.mark.kernel
 def test_smooth_cells_and_large_images():
     batch = noise(1, 150, 70, 3)
     words = BagOfVisualWords(8, 4, grid=3, smooth=True).fit(batch)
     codes = threshold_codes(normalised(batch[0], 4, 1, 50) @ words.whitening_.T @ words.words_.T, 0.5)
-    down, across = grid(147, 67, 3, True)
-    np.testing.assert_allclose(
-        words.transform(batch)[0], np.einsum("ay,bx,yxk->abk", down, across, codes).ravel(), atol=1e-5
-    )
-    np.testing.assert_allclose(down.sum(axis=1), 1)
-    assert (down[0] * down[1]).any() and not (down[0] * down[2]).any()
-
-
-@pytest.mark.kernel
-def test_halves_equal_numpy():
-    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    np.testing.assert_array_equal(widened(every[None])[0], every.astype(np.float32))
-    finite = np.sort(every[np.isfinite(every)].astype(np.float32))
-    middles = (finite[1:] + finite[:-1]) / 2
-    values = np.concatenate([finite, middles, np.nextafter(middles, 1e9), np.nextafter(middles, -1e9)])
-    out = np.empty(len(values), np.uint16)
-    half.narrow(values, out)
-    np.testing.assert_array_equal(out, values.astype(np.float16).view(np.uint16))
+    expected = np.einsum("ay,bx,yxk->abk", tents(147, 3), tents(67, 3), codes)
+    np.testing.assert_allclose(words.transform(batch)[0], expected.ravel(), atol=1e-5)
 
 
 @given(words=st.integers(1, 9), values=st.integers(1, 200))

@@ -11,7 +11,7 @@ from helpers import noise
 from PIL import Image, ImageCms, ImageOps
 
 from visword import DataError
-from visword.data import Preparation, read_image
+from visword.data import read_image
 from visword.data.read import decode
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -158,17 +158,3 @@ def test_the_size_limit_is_read_from_the_header(depth):
 def test_a_large_image_within_the_limit_gets_no_warning(tmp_path):
     Image.new("1", (10_000, 10_000)).save(tmp_path / "a.tif", compression="group4")
     assert decode((tmp_path / "a.tif").read_bytes()).pixels.shape == (10_000, 10_000, 1)
-
-
-def test_large_jpegs_are_decoded_small(tmp_path):
-    large = cv2.resize(PICTURE, (3000, 2200))
-    Image.fromarray(large).save(tmp_path / "a.jpg", exif=exif(6), quality=95)
-    decoded = decode((tmp_path / "a.jpg").read_bytes(), 256)
-    assert (decoded.pixels.shape, decoded.height, decoded.width) == ((375, 275, 3), 3000, 2200)
-    reduced, full = Preparation(60, 44, 3).read([tmp_path / "a.jpg", read_image(tmp_path / "a.jpg")]).pixels
-    np.testing.assert_allclose(reduced, full, atol=4)
-
-
-def test_a_growing_axis_does_not_make_the_other_alias():
-    stripes = np.tile(np.uint8([0, 255]), (4, 256))
-    np.testing.assert_allclose(Preparation(16, 16, 1).read([stripes]).pixels, 127.5, atol=1)

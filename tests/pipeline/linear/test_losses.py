@@ -47,9 +47,10 @@ def test_doubling_keeps_a_zero_hinge_loss():
 
 
 def test_l2_prefers_spread_weights_and_l1_does_not():
-    peaked, spread = np.array([1.0, 0, 0, 0]), np.full(4, 0.25)
-    assert peaked @ np.ones(4) == spread @ np.ones(4)
-    assert (l2(peaked)[0], l2(spread)[0], l1(peaked)[0], l1(spread)[0]) == (1, 0.25, 1, 1)
+    weights = np.array([[[1.0, 0, 0, 0, 0], [0, 0, 0, 0, 0]], [[0.25, 0.25, 0.25, 0.25, 0], [0, 0, 0, 0, 0]]])
+    peaked, spread = Objective(np.ones((1, 4)), np.array([0]), hinge, alpha=0).scores(weights)
+    np.testing.assert_array_equal(peaked, spread)  # so only the penalty can tell them apart
+    assert [penalty(one)[0] for penalty in (l2, l1) for one in weights] == [1, 0.25, 1, 1]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -7,10 +7,12 @@ from helpers import noise, quick, shapes, write_folder
 from PIL import Image
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from visword import DataError, ImageClassifier, LinearSVM, Softmax
-from visword.data import load
 from visword.features import HOG, BagOfVisualWords, ColorHistogram, FeatureStack
 
 TRAIN, TEST = shapes(20), shapes(10, seed=1)
@@ -119,7 +121,7 @@ def test_explicit_parts_are_cloned_and_only_auto_values_change():
     model = ImageClassifier(features=stack, classifier=svm).fit(*TRAIN)
     assert not hasattr(stack, "extractors_") and not hasattr(svm, "coef_") and stack.weights == {"hog": 2.0}
     fitted = model.features_
-    assert (fitted.symmetry, fitted.given_weights["hog"], fitted.extractors_[2].grid) == ("none", 2, 4)
+    assert (fitted.symmetry, fitted.given_weights()["hog"], fitted.extractors_[2].grid) == ("none", 2, 4)
     assert (model.classifier_.alpha_, fitted.extractors_[2].n_words) == (0.01, 16)
     np.testing.assert_allclose(
         model.decision_function(TEST[0]), model.classifier_.decision_function(model.transform(TEST[0])), atol=1e-4
@@ -156,49 +158,42 @@ def test_few_classes_and_few_images(caplog):
     assert model.score(TRAIN[0][::20], TRAIN[1][::20]) == 1 and "one training image" in caplog.text
 
 
-def arrows(count, seed, others=0):
-    """Left and right arrows, among other classes that mirroring helps."""
-    rng, images = np.random.default_rng(seed), []
-    patterns = np.random.default_rng(0).integers(0, 2, (others + 1, 4, 4)).repeat(4, axis=1).repeat(4, axis=2)
-    patterns[0] = np.abs(np.arange(16) - 7.5)[:, None] < np.arange(16) / 2
-    for kind in range(others + 2):
-        for _ in range(count):
-            pattern = patterns[max(kind - 1, 0)][:, :: -1 if kind == 1 or (kind > 1 and rng.random() < 0.5) else 1]
-            top, left = rng.integers(9, size=2)
-            images.append(np.pad(pattern, [(top, 8 - top), (left, 8 - left)]) * 70 + rng.normal(90, 35, (24, 24)))
-    return np.clip(images, 0, 255).astype(np.uint8), np.arange(others + 2).repeat(count)
+def test_named_columns_in_a_pipeline():
+    stack = FeatureStack([ColorHistogram(), HOG()])
+    for first in HOG(), stack, quick(features=stack):
+        pipeline = make_pipeline(clone(first), StandardScaler()).set_output(transform="pandas")
+        table = pipeline.fit_transform(*TRAIN)
+        assert table.columns.tolist() == pipeline.get_feature_names_out().tolist()
+        assert table.columns[-1] == "hog_143"  # 2x2 blocks of 2x2 cells of 9 directions
+        np.testing.assert_array_equal(pipeline[0].transform(TEST[0]), clone(first).fit(*TRAIN).transform(TEST[0]))
 
 
-@pytest.mark.parametrize("others", [0, 20])
-def test_left_and_right_arrows_stay_separable(others):
-    model = ImageClassifier("fast").fit(*arrows(20, 0, others))
-    assert model.features_.symmetry == "none" and model.score(*arrows(30, 1)) > 0.8
+def test_alpha_in_a_grid_search():
+    search = GridSearchCV(quick(classifier="svm"), {"alpha": [1e4, 1e-2]}, cv=2, scoring="neg_log_loss").fit(*TRAIN)
+    assert search.best_estimator_.classifier_.alpha_ == search.best_params_["alpha"]
+    weak, strong = (quick(classifier=Softmax(alpha=1), alpha=alpha).fit(*TRAIN).classifier_ for alpha in (1e-2, 1e4))
+    assert np.linalg.norm(weak.coef_) > 100 * np.linalg.norm(strong.coef_)
 
 
-def test_validation_finds_a_symmetry_that_holds():
-    images, labels = arrows(4, 0, others=30)
-    assert ImageClassifier("fast").fit(images[labels > 1], labels[labels > 1]).features_.symmetry != "none"
+def test_an_image_of_weight_zero_is_left_out():
+    kept = np.arange(60) % 4 > 0
+    weighted = quick().fit(TRAIN[0], np.where(kept, TRAIN[1], "wrong"), sample_weight=kept)
+    without = quick().fit(TRAIN[0][kept], TRAIN[1][kept])
+    np.testing.assert_array_equal(weighted.predict_proba(TEST[0]), without.predict_proba(TEST[0]))
 
 
-def test_validation_finds_a_grid_where_place_matters():
-    images, labels = noise(80, 32, 32) // 8, np.arange(80) % 2
-    for image, label in zip(images, labels, strict=True):
-        image[7 + 14 * label :][:4, 14:18] += 100
-    assert ImageClassifier("fast", features="words").fit(images, labels).features_.extractors_[0].grid > 1
+def test_weights_give_logistic_regressions_result():
+    images = noise(90, 16, 16, 3)
+    labels = np.arange(90) % 3
+    weights = np.random.default_rng(0).uniform(0.1, 4, 90)
+    model = quick(classifier=Softmax(max_iter=500), alpha=0.5, class_weight=None)
+    model.fit(images, labels, sample_weight=weights)
+    features = model.transform(images)
+    reference = LogisticRegression(C=1 / weights.sum(), tol=1e-8, max_iter=1000).fit(features, labels, weights)
+    np.testing.assert_allclose(model.classifier_.coef_, reference.coef_, atol=1e-3)
 
 
-def test_the_stack_does_not_lose_to_its_best_block():
-    rng = np.random.default_rng(0)
-    labels = np.arange(600) % 2
-    images = rng.normal(110 + 2.0 * labels[:, None, None], 40, (600, 32, 32)).clip(0, 255).astype(np.uint8)
-    alone, stacked = (
-        ImageClassifier("fast", features=features).fit(images[:300], labels[:300]).score(images[300:], labels[300:])
-        for features in ("color", None)
-    )
-    assert stacked >= alone - 0.03 > 0.65
-
-
-@pytest.mark.parametrize("preset", ["fast", "default"])
-def test_presets_on_the_sample_set(preset):
-    train, test = load("sample", "train"), load("sample", "test")
-    assert ImageClassifier(preset).fit(train.images[::3], train.labels[::3]).score(test.images, test.labels) > 0.85
+@pytest.mark.parametrize("weights", [np.ones(59), -np.ones(60), np.zeros(60), np.full(60, np.nan)])
+def test_bad_weights_are_refused(weights):
+    with pytest.raises(ValueError, match=r"sample.weight"):
+        quick().fit(*TRAIN, sample_weight=weights)

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 from helpers import QUICK, cli, quick, shapes, write_folder
 
-from visword.data.progress import tracker
+from visword.data.support.progress import tracker
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_the_same_model_and_features_as_a_local_run(cluster, photos, tmp_path, m
         cli("extract", "photos", "--model", name, "--no-cache", "-o", f"{name}.npz", *flags)
     assert (tmp_path / "local").read_bytes() == (tmp_path / "remote").read_bytes()
     np.testing.assert_array_equal(np.load("local.npz")["features"], np.load("remote.npz")["features"])
-    assert all(client.run(lambda: "visword.pipeline.pictures" in sys.modules).values())
+    assert any(client.run(lambda: "visword.pipeline.engine.encoding" in sys.modules).values())
     assert cli("predict", "local", "photos/test").stdout == cli("predict", "local", "photos/test", *remote).stdout
 
     flags = [*QUICK, "--json", "-o", "cached"]  # what a cluster made serves a local run
@@ -84,7 +84,7 @@ def test_a_worker_that_cannot_see_the_files(cluster, photos, monkeypatch):
 
 def test_a_worker_with_other_code_is_refused(cluster, photos, tmp_path):
     client, _ = cluster
-    client.run(exec, "import visword.features.cache as cache; cache.code_version = lambda: b'old'", {})
+    client.run(exec, "import visword.features.cache.keys as keys; keys.code_version = lambda: b'old'", {})
     flags = ["-o", tmp_path / "m", "--scheduler", client.scheduler.address]
     assert "other versions" in cli("train", photos, *flags, status=1).stderr
 

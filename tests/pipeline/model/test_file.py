@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from visword import DataError, ImageClassifier
-from visword.pipeline import modelfile
+from visword.pipeline.model import container
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def rewrite(source, target, change):
     """A file with a valid checksum, as someone who knows the format could make."""
-    settings, arrays = modelfile._read(source)
+    settings, arrays = container.read(source)
     change(settings, arrays)
-    text = json.dumps(settings | {"sha256": modelfile.digest(settings, arrays)})
+    text = json.dumps(settings | {"sha256": container.digest(settings, arrays)})
     safetensors.numpy.save_file(arrays, target, {"visword": text})
     return target
 
@@ -33,7 +33,7 @@ def test_round_trip(model, model_file, tmp_path):
         np.testing.assert_array_equal(getattr(loaded, method)(images), getattr(model, method)(images))
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == model_file.read_bytes()
-    assert "auto" not in json.dumps(modelfile._read(model_file)[0]["features"])
+    assert "auto" not in json.dumps(container.read(model_file)[0]["features"])
     assert clone(loaded).fit(*shapes(30)).score(*shapes(3, seed=2)) == 1
 
 

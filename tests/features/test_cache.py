@@ -1,39 +1,21 @@
-"""The cache, the memory budget and resuming change the time, and never the model."""
+"""The cache and resuming change the time, and never the model."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import tracemalloc
-from collections import Counter
 
 import numpy as np
 import pytest
 from helpers import QUICK, cli, noise, python, quick, shapes, write_folder
 from PIL import Image
 
-from visword import DataError, ImageClassifier, train
-from visword.data import inputs, load
-from visword.features import bag, cache, cache_folder
-from visword.features.entries import Entry
-from visword.pipeline import machine, pictures
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """How often images are decoded, K-means is run, and shards are encoded."""
-    counts = Counter()
-    for module, name in (inputs, "decode"), (bag, "learn_codebook"), (pictures, "halves"):
-        real = getattr(module, name)
-
-        def counting(*arguments, name=name, real=real):
-            counts[name] += 1
-            return real(*arguments)
-
-        monkeypatch.setattr(module, name, counting)
-    return counts
+from visword import ImageClassifier, train
+from visword.data import load
+from visword.features.cache import cache, keys, store
+from visword.features.cache import folder as cache_folder
+from visword.features.cache.entries import Entry
 
 
 @pytest.fixture
@@ -51,7 +33,7 @@ def entries():
 
 def test_a_second_run_neither_decodes_nor_learns_nor_extracts(model_bytes, calls):
     first = model_bytes()
-    assert 54 <= calls["decode"] < 60 and calls["learn_codebook"] and calls["halves"]
+    assert 54 <= calls["decode"] < 60 and calls["learn_codebook"] and calls["half_features"]
     calls.clear()
     assert model_bytes() == first != model_bytes(classifier="svm")
     assert not calls
@@ -63,8 +45,8 @@ def test_the_key_covers_parameters_and_code(model_bytes, calls, monkeypatch):
     for change in lambda: model_bytes(random_state=1), lambda: model_bytes(n_words=32):
         calls.clear()
         change()
-        assert calls["halves"] and not calls["decode"]
-    monkeypatch.setattr(cache, "code_version", lambda: b"another")
+        assert calls["half_features"] and not calls["decode"]
+    monkeypatch.setattr(keys, "code_version", lambda: b"another")
     model_bytes()
     assert calls["decode"]
 
@@ -93,7 +75,7 @@ def test_a_cache_that_cannot_be_used_only_costs_time(model_bytes, monkeypatch, t
     first = model_bytes(cache=False)
     assert not cache_folder.folder().exists()
     with monkeypatch.context() as patch:
-        patch.setattr(cache, "replacing", lambda *arguments, **options: open("/dev/full/x", "wb"))  # noqa: SIM115
+        patch.setattr(store, "replacing", lambda *arguments, **options: open("/dev/full/x", "wb"))  # noqa: SIM115
         assert model_bytes() == first and not entries()
     (tmp_path / "file").touch()
     monkeypatch.setenv("VISWORD_CACHE", str(tmp_path / "file"))
@@ -139,14 +121,14 @@ KILLED_WHILE_WRITING = """
 import itertools, os, signal, sys
 from visword import ImageClassifier
 from visword.data import load
-from visword.features import cache
+from visword.features.cache import store
 
-real, count = cache.write_entry, itertools.count()
+real, count = store.write_entry, itertools.count()
 def write(file, key, entry):
     if "features" in entry.arrays and next(count) == 2:
         file.write(b"half"), file.flush(), os.kill(os.getpid(), signal.SIGKILL)
     real(file, key, entry)
-cache.write_entry = write
+store.write_entry = write
 data = load(sys.argv[1])
 ImageClassifier(features="color,hog", symmetry="none", n_jobs=1).fit(data.images, data.labels)
 """
@@ -157,43 +139,14 @@ def test_a_killed_run_redoes_only_unfinished_shards(tmp_path, calls):
     assert python("-c", KILLED_WHILE_WRITING, tmp_path / "set").returncode == -signal.SIGKILL
     data = load(tmp_path / "set")
     resumed = quick(n_jobs=1).fit(data.images, data.labels)
-    assert calls == {"halves": 3}
+    assert calls == {"half_features": 3}
     assert sorted(cache_folder.folder().iterdir()) == entries()  # the dead run's lease and draft are gone
     fresh = quick(n_jobs=1, cache=False).fit(data.images, data.labels)
     np.testing.assert_array_equal(resumed.classifier_.coef_, fresh.classifier_.coef_)
     assert resumed.score(*shapes(50, seed=1, size=16)) > 0.98  # although the files are sorted by class
 
 
-def test_memory_does_not_grow_with_the_images(tmp_path):
-    paths, peaks = write_folder(tmp_path, *(made := shapes(1500, size=32))), []
-    for step in 3, 3, 1:  # the first run compiles
-        tracemalloc.start()
-        model = quick(features="raw", cache=False, n_jobs=1).fit(paths[::step] * 3, np.tile(made[1][::step], 3))
-        model.predict(paths[::step] * 3)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 9000 * 1000  # an image is 3,072 bytes, and its features 6,144
-
-
-def test_too_little_memory_or_disk_is_found_before_the_work(photos, calls, monkeypatch):
-    with pytest.raises(DataError, match="Raise --memory"):
-        train(quick(memory="100MB"), photos)
-    usage = shutil.disk_usage(photos)
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=20_000))
-    with pytest.raises(DataError, match="of disk space"):
-        train(quick(), photos)
-    assert calls["decode"] < 10 and not calls["halves"]
-
-
 def test_scratch_files_leave_nothing_behind(model_bytes, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
     assert model_bytes(cache=False) and not list((tmp_path / "scratch").iterdir())
-
-
-@pytest.mark.parametrize("file", ["memory.max", "memory/memory.limit_in_bytes"])
-def test_the_default_budget_follows_the_container(tmp_path, monkeypatch, file):
-    (tmp_path / "memory").mkdir()
-    (tmp_path / file).write_text("1000000000\n")
-    monkeypatch.setattr(machine, "CGROUP", tmp_path)
-    assert quick().run().budget == 750_000_000

@@ -5,71 +5,10 @@ import shutil
 import numpy as np
 import pytest
 from helpers import noise, quick, shapes, write_folder
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
-from scipy.stats import binomtest
-from sklearn import metrics
 
 from visword import DataError, ImageClassifier, benchmark, evaluate, train
 from visword.data import Dataset, load
-from visword.data.split import fold_numbers, held_out, units
-from visword.pipeline.scores import accuracy_interval, operating_point, summarise
-
-ITEMS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12), st.integers(0, 40)), min_size=2, max_size=60)
-
-
-@given(items=ITEMS, seed=st.integers(0, 9))
-def test_groups_and_twins_stay_together_and_every_class_trains(items, seed):
-    labels, groups, pictures = np.array(items).T
-    names = units(pictures.astype(np.uint64), groups)
-    held, folds = held_out(labels, names, 0.3, seed), fold_numbers(labels, names, 3, np.random.default_rng(seed))
-    for side in held, folds:
-        for together in groups, pictures:
-            assert all(len(set(side[together == one])) == 1 for one in together)
-    assert set(labels[~held]) == set(labels)
-
-
-@given(old=st.integers(150, 300), new=st.integers(1, 300), seed=st.integers(0, 9))
-def test_the_split_stays_put_when_images_are_added(old, new, seed):
-    names, labels = np.random.default_rng(0).integers(2**63, size=old + new).astype(np.uint64), np.arange(old + new) % 3
-    before = held_out(labels[:old], names[:old], 0.2, seed)
-    np.testing.assert_array_equal(held_out(labels[::-1], names[::-1], 0.2, seed)[::-1][:old], before)
-    assert 0.1 < before.mean() < 0.3
-
-
-@given(seed=st.integers(0, 99))
-def test_a_class_of_two_gets_both_sides_and_one_of_one_trains(seed):
-    held = held_out(np.array([0, 0, 1]), np.arange(3, dtype=np.uint64), 0.2, seed)
-    assert held[:2].sum() == 1 and not held[2]
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@given(pairs=st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("abc")), min_size=1, max_size=50))
-def test_scores_equal_scikit_learn(pairs):
-    truth, said = np.array(pairs).T
-    found = summarise(truth, said, np.full(len(truth), 0.7), np.array(list("abc")))
-    names = [row["label"] for row in found["classes"]]
-    assert found["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(truth, said))
-    assert found["confusion"] == metrics.confusion_matrix(truth, said, labels=names).tolist()
-    for key, score in ("recall", metrics.recall_score), ("precision", metrics.precision_score):
-        expected = score(truth, said, labels=names, average=None, zero_division=np.nan)
-        np.testing.assert_allclose(np.array([row[key] for row in found["classes"]], float), expected)
-    wilson = binomtest(int((truth == said).sum()), len(truth)).proportion_ci(method="wilson")
-    assert found["accuracy_interval"] == pytest.approx([wilson.low, wilson.high], abs=1e-6)
-    assert found["calibration_error"] == pytest.approx(abs(found["accuracy"] - 0.7))
-
-
-def test_groups_that_fail_together_widen_the_interval():
-    groups = np.arange(1000) // 100
-    assert accuracy_interval(groups < 8, groups) == pytest.approx(accuracy_interval(np.arange(10) < 8))
-
-
-def test_operating_point():
-    positive, chances = np.arange(8) < 4, np.array([0.9, 0.8, 0.4, 0.1, 0.5, 0.45, 0.3, 0.05])
-    point = operating_point(positive, chances, 0.75)
-    assert (point["recall"], point["false_alarms"], point["false_alarm_rate"]) == (0.75, 2, 0.5)
-    assert 0.3999 < point["threshold"] <= 0.4
 
 
 def test_classes_match_by_name(model, tmp_path):
@@ -102,9 +41,9 @@ def test_nothing_is_fitted_on_test_images(photos, tmp_path):
 def test_the_saved_model_has_not_seen_the_held_out_part(photos):
     model = quick()
     found = train(model, photos / "train")
-    assert found["n_train"] + found["n_images"] == 36 and len(model.pictures_) == found["n_train"]
+    assert found["n_train"] + found["n_images"] == 36 and len(model.model_.pictures) == found["n_train"]
     assert evaluate(model, photos / "train")["n_images"] == found["n_images"]
-    assert train(model, photos / "train", holdout=0)["scored_on"] is None and len(model.pictures_) == 36
+    assert train(model, photos / "train", holdout=0)["scored_on"] is None and len(model.model_.pictures) == 36
 
 
 def slides():
