@@ -148,8 +148,9 @@ class Preparation:
     def objections(self, facts: np.ndarray, darkest: float) -> dict[int, str]:
         """Why some deep images would come out white or black. `darkest` is the training set's `darkest_peak`."""
         found = {}
-        for position in np.flatnonzero(facts["bits"] > 8).tolist():
-            bits = int(facts["bits"][position])
+        for position, bits in enumerate(facts["bits"].tolist()):
+            if bits <= 8:
+                continue
             peak = float(facts["peak"][position])
             white = self._white(bits, peak)
             if self._too_bright(peak, white) or self._too_dim(bits, peak, white, darkest):

@@ -11,6 +11,7 @@ from ...features.kernels.half import gather
 
 BLOCK_VALUES = 2**21  # in a block of rows: 8 MB of floats, which stays in the shared cache
 FEWEST_BLOCK_ROWS = 32  # matrix products are slow on fewer
+FEW_VALUES = 2048  # numpy widens these in less time than it takes to call the kernel
 GRAM_VALUES = 4 * BLOCK_VALUES  # in a block of columns; each one costs a pass over the whole Gram matrix
 
 
@@ -133,6 +134,8 @@ class Rows:
 
 def widened(halves: np.ndarray) -> np.ndarray:
     """A float16 matrix as float32."""
+    if halves.size <= FEW_VALUES:
+        return halves.astype(np.float32)
     out = np.empty(halves.shape, np.float32)
     gather(_addresses(halves), np.zeros(halves.shape[1], np.float32), out)
     return out

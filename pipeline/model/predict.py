@@ -46,7 +46,7 @@ def collect(model: FittedModel, question: Question, images: Any, resources: Reso
         errors |= {start + position: error for position, error in chunk.errors.items()}
         start += chunk.n_images
     refuse(images, errors)
-    return np.concatenate(answers)
+    return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
 
 def stream(model: FittedModel, question: Question, images: Images, resources: Resources) -> Iterator[Chunk]:
