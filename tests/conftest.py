@@ -13,7 +13,6 @@ from visword.pipeline.engine import encoding
 
 ROOT = Path(__file__).parent.parent
 os.environ["MPLBACKEND"] = "agg"
-os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # idle BLAS threads would spin, on the core that another test needs
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
