@@ -49,9 +49,9 @@ report: .venv/installed ## Train on DATA, and write MODEL and OUT/report.html
 	@mkdir -p "$$OUT"
 	$(BIN)/visword train "$$DATA" -o "$$MODEL" --preset "$$PRESET" --report "$$OUT/report.html" $(FLAGS)
 
-# Without the time-out, one test's idle BLAS threads would spin on the core that the other test needs.
+# With more threads, one test's BLAS would spin on the core that the other test needs.
 test: .venv/dev-installed ## Run the tests
-	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -q --numprocesses 2 --dist worksteal $(FLAGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist worksteal $(FLAGS)
 
 # mypy needs the package in a folder that is really called visword.
 lint: .venv/dev-installed ## Run ruff, mypy and the import rules

@@ -1,5 +1,6 @@
 """Run a function over chunks of work, in order, with bounded memory."""
 
+import os
 import sys
 import warnings
 from collections import deque
@@ -16,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 WINDOW = 16  # chunks submitted at a time, for each worker
 
 
@@ -86,8 +88,9 @@ def share_out(function: Callable[[Item], object], items: list[Item], n_jobs: int
 
 
 def blas_threads(count: int) -> AbstractContextManager[object]:
-    """Limit the threads of BLAS and OpenMP inside a `with` block."""
-    return _controller(len(sys.modules)).limit(limits=count)
+    """Limit the threads of BLAS and OpenMP inside a `with` block, to no more than the environment allows."""
+    allowed = [int(value) for name in BLAS_VARIABLES if (value := os.environ.get(name, "")).isdecimal()]
+    return _controller(len(sys.modules)).limit(limits=max(1, min([count, *allowed])))
 
 
 @lru_cache(maxsize=1)
