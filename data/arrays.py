@@ -38,14 +38,12 @@ def _check_channels(shape: tuple[int, ...]) -> None:
 
 
 def peak(pixels: np.ndarray) -> float:
-    """The largest value, after checking that all are brightnesses."""
+    """The largest value, after checking that all are finite numbers."""
     if pixels.dtype.kind not in "buif":
         raise DataError(f"Pixels of type {pixels.dtype} are not numbers. Pass arrays, PIL images or paths.")
     top = float(pixels.max(initial=0))
-    if not np.isfinite(top):
+    if not np.isfinite(top) or (pixels.dtype.kind == "f" and not np.isfinite(pixels.min(initial=0))):
         raise DataError("The pixels include NaN or infinity. Replace those, for example with np.nan_to_num.")
-    if pixels.dtype.kind in "if" and (low := pixels.min(initial=0)) < 0:
-        raise DataError(f"The pixels include negative values (down to {low:g}). Shift or clip them to start at 0.")
     return top
 
 
@@ -68,7 +66,8 @@ def _in_a_usual_type(pixels: np.ndarray) -> np.ndarray:
         return pixels.astype(np.uint8) * np.uint8(255)
     top = peak(pixels)
     is_16_bit = pixels.dtype.kind in "iu" and (255 < top < 2**16 or pixels.dtype.itemsize == 2)
-    return pixels.astype(np.uint16 if is_16_bit else np.float32, copy=False)
+    is_signed = pixels.dtype.kind == "i" and pixels.min() < 0
+    return pixels.astype(np.uint16 if is_16_bit and not is_signed else np.float32, copy=False)
 
 
 def _over_white(pixels: np.ndarray) -> np.ndarray:
@@ -133,6 +132,8 @@ def as_batch(images: Any) -> np.ndarray:
         raise DataError(f"Extractors take 1 or 3 channels, not {batch.shape[3]}. ImageClassifier handles transparency.")
     if batch.dtype != np.uint8:
         top = peak(batch)
+        if (low := batch.min(initial=0)) < 0:
+            raise DataError(f"The pixels include negative values (down to {low:g}). Shift them to start at 0.")
         white = 255 if batch.dtype.kind in "iu" else 1
         if top > white * ROUNDING:
             raise DataError(

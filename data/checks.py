@@ -1,19 +1,26 @@
 """Look a data set over before training on it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .dataset import Dataset
+from .copies.families import Thumbnails, empty_squares, find_families
+from .copies.outlines import SHORTEST_SIDE, thumbnail, thumbnail_side
+from .dataset import Dataset, Splits
 from .facts import FACTS, Facts
-from .inputs import as_images, is_path, load_one, name_of
+from .inputs import as_images, evenly_spaced, is_path, load_one, name_of, pixel_count
+from .labels import text_array
+from .read import UNUSED
 from .sources.loading import load_splits
-from .support.progress import track
+from .split import merged
+from .support.progress import status, track
 from .support.threads import in_threads, spans
 
 DEPTHS = {8: "8-bit", 16: "16-bit", 32: "float"}
+MEASURED_IMAGES = 9  # whose headers set the size of all the thumbnails
 CHUNK_IMAGES = 32  # enough that handing out a chunk costs little beside decoding it
 
 
@@ -27,11 +34,14 @@ class _Image(NamedTuple):
     error: str | None
 
 
-def _survey(split: str, part: Dataset, n_jobs: int | None) -> list[_Image]:
+def _survey(split: str, part: Dataset, n_jobs: int | None, squares: np.ndarray) -> list[_Image]:
+    """Read a split's images, and fill in their thumbnails."""
     images = as_images(part.images)
 
     def read(position: int) -> _Image:
         loaded = load_one(images[position])
+        if loaded.pixels is not None and min(loaded.pixels.shape[:2]) >= SHORTEST_SIDE:
+            squares[position] = thumbnail(loaded.pixels, squares.shape[1])
         name = name_of(images, position)
         if not is_path(images[position]):
             name = f"{split} {name}"
@@ -42,12 +52,38 @@ def _survey(split: str, part: Dataset, n_jobs: int | None) -> list[_Image]:
     return list(chain.from_iterable(track(results, "Reading", len(chunks))))
 
 
-def _duplicates(images: list[_Image]) -> list[list[_Image]]:
-    """The sets of two or more images that are one picture."""
-    by_picture = defaultdict(list)
-    for image in images:
-        by_picture[image.facts.picture].append(image)
-    return [copies for copies in by_picture.values() if len(copies) > 1]
+def _read_all(splits: Splits, n_jobs: int | None) -> tuple[list[_Image], Thumbnails]:
+    some = evenly_spaced(as_images(next(iter(splits.values())).images), MEASURED_IMAGES)
+    typical_side = int(np.median(list(map(pixel_count, some))) ** 0.5)
+    side = thumbnail_side(typical_side, typical_side)
+    squares = empty_squares(sum(map(len, splits.values())), side)
+    images: list[_Image] = []
+    for split, part in splits.items():
+        images += _survey(split, part, n_jobs, squares[len(images) :])
+    return images, Thumbnails.fill(squares, squares.__getitem__, n_jobs)
+
+
+def _sets(images: list[_Image], keys: Iterable[Any]) -> list[list[_Image]]:
+    """The sets of two or more readable images that have one key."""
+    by_key = defaultdict(list)
+    for image, key in zip(images, keys, strict=True):
+        if not image.error:
+            by_key[key].append(image)
+    return [copies for copies in by_key.values() if len(copies) > 1]
+
+
+def _families(
+    images: list[_Image], thumbnails: Thumbnails, labels: list[str], n_jobs: int | None
+) -> list[list[_Image]]:
+    """The sets of images that are one picture, or near-copies under one of these labels."""
+    with status("Looking for copies"):
+        families = find_families(thumbnails, text_array(labels), n_jobs).families
+    pictures = np.array([image.facts.picture for image in images], np.uint64)
+    return _sets(images, merged(pictures, families).tolist())
+
+
+def _differ(copies: list[_Image]) -> bool:
+    return len({image.facts.picture for image in copies}) > 1
 
 
 def _has_two_labels(copies: list[_Image]) -> bool:
@@ -63,10 +99,11 @@ def _names(copies: list[_Image]) -> list[str]:
     return [image.name for image in copies]
 
 
-def check(data: Any, n_jobs: int | None = -1, **options: str | None) -> dict[str, Any]:
+def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
     """Read every image in DATA, and say what is there and what is wrong.
 
-    Two images are the same picture if they decode to the same pixels, whatever their names or formats.
+    Two images are duplicates if they decode to the same pixels, whatever their names or formats. They are near-copies
+    if one is the other saved again, resized, brightened, mirrored, turned, or slightly shifted or cropped.
 
     Parameters
     ----------
@@ -81,7 +118,7 @@ def check(data: Any, n_jobs: int | None = -1, **options: str | None) -> dict[str
     -------
     findings : dict
         What `visword check --json` prints: counts by split and class, sizes, depths, and the lists `unreadable`,
-        `duplicates`, `label_conflicts` and `in_train_and_test`.
+        `duplicates`, `near_copies`, `label_conflicts`, `in_train_and_test` and `partly_used`.
 
     Examples
     --------
@@ -90,10 +127,12 @@ def check(data: Any, n_jobs: int | None = -1, **options: str | None) -> dict[str
     {'32x32': 1600}
     """
     splits = load_splits(data, **options)
-    images = [image for split, part in splits.items() for image in _survey(split, part, n_jobs)]
+    images, thumbnails = _read_all(splits, n_jobs)
     readable = [image for image in images if not image.error]
     facts = np.array([image.facts for image in readable], FACTS)
-    duplicates = _duplicates(readable)
+    duplicates = _sets(images, (image.facts.picture for image in images))
+    families = _families(images, thumbnails, [image.label for image in images], n_jobs)
+    whatever_the_label = _families(images, thumbnails, [""] * len(images), n_jobs)
     sizes = Counter(f"{width}x{height}" for height, width in facts[["height", "width"]].tolist())
     groups = [part.groups for part in splits.values() if part.groups is not None]
     return {
@@ -105,6 +144,13 @@ def check(data: Any, n_jobs: int | None = -1, **options: str | None) -> dict[str
         "n_grey": int(np.sum(~facts["colour"])),
         "unreadable": [{"path": image.name, "error": image.error} for image in images if image.error],
         "duplicates": list(map(_names, duplicates)),
-        "label_conflicts": list(map(_names, filter(_has_two_labels, duplicates))),
-        "in_train_and_test": list(map(_names, filter(_leaks, duplicates))),
+        "near_copies": list(map(_names, filter(_differ, families))),
+        "label_conflicts": list(map(_names, filter(_has_two_labels, whatever_the_label))),
+        "in_train_and_test": list(map(_names, filter(_leaks, families))),
+        "partly_used": [
+            {"path": image.name, "note": f"{note}."}
+            for image in readable
+            for field, note in UNUSED.items()
+            if getattr(image.facts, field)
+        ],
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .inputs import Images, as_images, pick
+from .labels import name_array
 from .support.errors import DataError
 
 SPLITS = {
@@ -42,8 +43,8 @@ class Dataset:
     groups: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", np.asarray(self.labels))
-        object.__setattr__(self, "groups", None if self.groups is None else np.asarray(self.groups))
+        object.__setattr__(self, "labels", name_array(self.labels, "label"))
+        object.__setattr__(self, "groups", None if self.groups is None else name_array(self.groups, "group"))
 
     def __len__(self) -> int:
         return len(self.labels)

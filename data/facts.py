@@ -7,14 +7,31 @@ import cv2
 import numpy as np
 import xxhash
 
+from .decoders.common import Decoded
+
 HOT_FACTOR = 2  # a hot pixel is more than this many times as bright as anything that is wider than a pixel
 MOST_HOT_SHARE = 1e-3  # if more of the pixels are that bright, they are part of the picture
+SATURATED = (1023, 4095, 16383, 32767, 65535)  # the highest counts of sensors, which say nothing of the scene's range
+BULK = (0.05, 0.95)  # the quantiles between which most of a picture lies
+BULK_SAMPLE = 4096  # values; enough for those quantiles
+EIGHT_BIT_WHITES = (1, 255, 65535)  # what people turn 255 into
 # Grain is measured on squares of pixels. With fewer than 8 along a side their spread is too uncertain, and more or
 # larger ones than these only cost time.
 FEWEST_SQUARES = 8
 MOST_SQUARES = 16
 LARGEST_SQUARE = 16
 REGULAR_GRAIN = 2  # noise has a grain of 1; far above that is a regular pattern, which averages out exactly
+
+
+class Range(NamedTuple):
+    """Where the values of an image lie. The defaults serve for every 8-bit image."""
+
+    peak: float = 255  # the brightest value, apart from lone hot pixels
+    low: float = 0  # the scene's lowest and highest, apart from lone pixels, blank margins and saturated spots
+    high: float = 255
+    bulk_low: float = 0  # the BULK quantiles of the same
+    bulk_high: float = 255
+    was_8_bit: bool = True  # whether they are all on the 256 steps of an 8-bit image
 
 
 class Facts(NamedTuple):
@@ -24,20 +41,28 @@ class Facts(NamedTuple):
     width: int = 0
     colour: bool = False  # false also for an RGB file whose channels are equal
     bits: int = 0  # 8, 16, or 32 for floats
-    peak: float = 0  # the brightest value, apart from lone hot pixels; 255 for every 8-bit image
+    range: Range = Range()
     grain: float = 0  # near 1 for pure noise, and well below for a picture
     picture: int = 0  # a digest of the pixels, whatever file held them
+    has_more_pages: bool = False  # in its file, beside what is used
+    has_more_bands: bool = False
+    lost_colour: float = 0  # how far its channels differed, of 255, if the preparation made it grey
 
 
+EIGHT_BITS = Range()
+RANGE = np.dtype([(name, bool if name == "was_8_bit" else np.float32) for name in Range._fields])
 FACTS = np.dtype(
     [
         ("height", np.int32),
         ("width", np.int32),
         ("colour", bool),
         ("bits", np.int8),
-        ("peak", np.float32),
+        ("range", RANGE),
         ("grain", np.float32),
         ("picture", np.uint64),
+        ("has_more_pages", bool),
+        ("has_more_bands", bool),
+        ("lost_colour", np.float32),
     ]
 )
 
@@ -60,24 +85,53 @@ def fewest_channels(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels[..., :1] if grey else pixels)
 
 
-def facts_of(pixels: np.ndarray, height: int, width: int) -> Facts:
-    """Describe the result of `fewest_channels`. `height` and `width` are its size before any reduction."""
+def facts_of(decoded: Decoded) -> Facts:
+    """Describe a picture that has the `fewest_channels`. Its size is the one before any reduction."""
+    pixels = decoded.pixels
     return Facts(
-        height=height,
-        width=width,
+        height=pixels.shape[0] * decoded.shrink,
+        width=pixels.shape[1] * decoded.shrink,
         colour=pixels.shape[2] == 3,
         bits=8 * pixels.itemsize,
-        peak=255.0 if pixels.dtype == np.uint8 else _peak_without_hot_pixels(pixels),
+        range=EIGHT_BITS if pixels.dtype == np.uint8 else _range(pixels),
         grain=_grain(pixels),
         picture=picture_digest(pixels),
+        has_more_pages=decoded.has_more_pages,
+        has_more_bands=decoded.has_more_bands,
     )
 
 
-def _peak_without_hot_pixels(pixels: np.ndarray) -> float:
-    top = pixels.max()
-    smoothed = float(cv2.medianBlur(pixels, 3).max())
-    hot = HOT_FACTOR * smoothed
-    return smoothed if top > hot > 0 and np.mean(pixels > hot) <= MOST_HOT_SHARE else top
+def _range(pixels: np.ndarray) -> Range:
+    values = pixels.reshape(-1)
+    smoothed = cv2.medianBlur(pixels, 3).reshape(-1)
+    peak = _extreme(values, 0, max(float(smoothed.max()), 0), upwards=True)
+    for end in {0, values.max()} & {0, *SATURATED}:
+        is_scene = values != end
+        if 0.5 <= is_scene.mean() < 1:  # more than half would be the picture's own ground
+            smoothed = smoothed[smoothed != end] if (smoothed != end).any() else smoothed
+            values = values[is_scene]
+    smooth_low = float(smoothed.min())
+    smooth_high = float(smoothed.max())
+    low = _extreme(values, smooth_high, smooth_low, upwards=False)
+    high = _extreme(values, smooth_low, smooth_high, upwards=True)
+    pitch = 6 * (len(values) // (6 * BULK_SAMPLE)) + 1  # never a multiple of 3, which would see one channel only
+    sample = np.sort(values[::pitch]).astype(float)
+    bulk_low, bulk_high = sample[(np.array(BULK) * len(sample)).astype(int)].clip(low, high)
+    return Range(peak, low, high, bulk_low, bulk_high, _is_on_8_bit_steps(sample))
+
+
+def _extreme(values: np.ndarray, origin: float, smoothed: float, upwards: bool) -> float:
+    """The highest or the lowest value; or the `smoothed` one, if only a few hot pixels go far beyond that."""
+    furthest = float(values.max() if upwards else values.min())
+    hot = origin + HOT_FACTOR * (smoothed - origin)
+    if smoothed == origin or abs(furthest - origin) <= abs(hot - origin):
+        return furthest
+    return smoothed if np.mean(values > hot if upwards else values < hot) <= MOST_HOT_SHARE else furthest
+
+
+def _is_on_8_bit_steps(values: np.ndarray) -> bool:
+    steps = values[:, None] * (255 / np.array(EIGHT_BIT_WHITES))
+    return bool((np.abs(steps - steps.round().clip(0, 255)) < 1e-3).all(axis=0).any())
 
 
 def _grain(pixels: np.ndarray) -> float:

@@ -10,11 +10,14 @@ import xxhash
 from PIL import Image
 
 from .arrays import as_picture, check_batch_shape
+from .decoders.common import Decoded
 from .facts import Facts, facts_of, fewest_channels, picture_digest
-from .read import Decoded, decode, from_pillow, header_size, read_bytes
-from .support.errors import DataError
+from .read import UNUSED, decode, from_pillow, header_size, read_bytes
+from .support.errors import DataError, listing
+from .support.progress import log
 
 Images = Any  # a list, or an array whose first axis counts images
+MOST_NAMED = 50  # bad images, in a message or in notes. `check` lists them all
 JPEG_FLOOR = 256  # a large JPEG is decoded with at least this many pixels along each side
 
 
@@ -59,11 +62,13 @@ def name_of(images: Images, position: int) -> str:
     return os.fspath(images[position]) if is_path(images[position]) else f"image {position}"
 
 
-def _open(item: Any) -> bytes | np.ndarray | DataError:
+def content_of(item: Any) -> bytes | np.ndarray | DataError:
     """A file's bytes, the pixels of anything else, or what is wrong."""
     try:
         if is_path(item):
             return read_bytes(item)
+        if isinstance(item, bytes | DataError):
+            return item
         return from_pillow(item) if isinstance(item, Image.Image) else as_picture(np.asarray(item))
     except (ValueError, OSError) as error:
         return DataError(str(error))
@@ -77,20 +82,20 @@ def _digest(content: bytes | np.ndarray | DataError) -> bytes:
 
 def source_digest(item: Any) -> bytes:
     """A digest of an image's content that needs no decoding."""
-    return _digest(_open(item))
+    return _digest(content_of(item))
 
 
 def load_one(item: Any, floor: int = JPEG_FLOOR) -> Loaded:
     """Read and describe one image. A bad one gives an error in the result, and raises nothing."""
-    content = _open(item)
+    content = content_of(item)
     try:
         if isinstance(content, DataError):
             raise content
-        decoded = decode(content, floor) if isinstance(content, bytes) else Decoded(content, *content.shape[:2])
+        decoded = decode(content, floor) if isinstance(content, bytes) else Decoded(content)
     except DataError as error:
         return Loaded(None, Facts(), _digest(content), str(error))
     pixels = fewest_channels(decoded.pixels)
-    return Loaded(pixels, facts_of(pixels, decoded.height, decoded.width), _digest(content), None)
+    return Loaded(pixels, facts_of(Decoded(pixels, *decoded[1:])), _digest(content), None)
 
 
 def pixel_count(item: Any) -> int:
@@ -108,7 +113,33 @@ def refuse(images: Images, errors: dict[int, str], way_out: str = "") -> None:
     """If there are any `errors`, which are by position, raise one that names every bad image."""
     if not errors:
         return
-    lines = [f"{name_of(images, position)}: {error}" for position, error in sorted(errors.items())]
-    if len(lines) > 1:
-        lines.insert(0, f"{len(lines):,} images cannot be used:")
-    raise DataError("\n".join([*lines, way_out]).strip())
+    lines = [f"{name_of(images, position)}: {errors[position]}" for position in sorted(errors)[:MOST_NAMED]]
+    if len(errors) > 1:
+        lines.insert(0, f"{len(errors):,} images cannot be used:")
+    if len(errors) > MOST_NAMED:
+        lines.append(
+            f"...and {len(errors) - MOST_NAMED:,} more. `visword check --json` lists those that cannot be read."
+        )
+    raise DataError(*lines, *filter(None, [way_out]))
+
+
+def note_skipped(images: Images, errors: dict[int, str]) -> None:
+    """Say which images are left out, and why."""
+    for position in sorted(errors)[:MOST_NAMED]:
+        log.warning(f"Skipped {name_of(images, position)}: {errors[position]}")
+    if len(errors) > MOST_NAMED:
+        log.warning(
+            f"Skipped {len(errors) - MOST_NAMED:,} more. `visword check --json` lists those that cannot be read."
+        )
+
+
+def with_unused_parts(facts: np.ndarray) -> dict[str, list[int]]:
+    """For each key of `UNUSED` that is true of any of the images, their positions."""
+    return {field: np.flatnonzero(facts[field]).tolist() for field in UNUSED if any(facts[field].tolist())}
+
+
+def note_unused_parts(images: Images, positions: dict[str, list[int]]) -> None:
+    """Say which files hold more than is used, given the result of `with_unused_parts`."""
+    for field, some in positions.items():
+        if some:
+            log.warning(f"{UNUSED[field]} of: {listing((name_of(images, position) for position in some), 3)}.")

@@ -5,23 +5,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .arrays import resize, to_grey, white_level
-from .facts import FACTS, facts_of, fewest_channels
+from .arrays import resize, to_grey
+from .decoders.common import Decoded
+from .facts import FACTS, Facts, Range, facts_of, fewest_channels
 from .inputs import JPEG_FLOOR, Images, load_one
-from .support.rules import POSITIVE, enforce, one_of, whole
+from .levels import Levels, fit_levels, guessed_levels, objection
+from .support.rules import enforce, number, one_of, whole
 
 SHORTEST_SIDE = 16  # the least on which every preset's blocks fit
 LONGEST_SIDE = 4096  # so that neither a slip nor a model file can ask for gigabytes an image
 WIDEST_ASPECT = 16  # a working size that is worked out is at most this many times as wide as high, or the reverse
 SIZE_STEP = 8  # and its sides are multiples of this, so that a few more images seldom change it
-
-# When a deep image's peak contradicts the white level. Each is a ratio between the two.
-TOO_BRIGHT = 2  # half of the range would be clipped
-TOO_BRIGHT_IF_GUESSED = 1.25  # a white level that was not fitted gets less benefit of the doubt
-TOO_DIM = 15  # just under 16, which is 12-bit data on a 16-bit scale
-TOO_DIM_IF_GUESSED = 3.9  # just under 4, which is 14-bit data on a 16-bit scale
-FRACTIONS_AMONG_COUNTS = 200  # floats up to 1, where white is 255 or more
-DARKER_THAN_TRAINING = 4  # a dim image is refused only if it is also this much darker than any training image
 
 
 class Prepared(NamedTuple):
@@ -49,12 +43,6 @@ def working_size(facts: np.ndarray, side: int) -> tuple[int, int]:
     return int(np.clip(height, SHORTEST_SIDE, LONGEST_SIDE)), int(np.clip(width, SHORTEST_SIDE, LONGEST_SIDE))
 
 
-def darkest_peak(facts: np.ndarray) -> float:
-    """The lowest peak among the deep images that are not black; infinite if there are none."""
-    counted = (facts["bits"] > 8) & (facts["peak"] > 0)
-    return float(facts["peak"][counted].min(initial=np.inf))
-
-
 @dataclass(frozen=True)
 class Preparation:
     """How any image becomes 8-bit pixels of one size.
@@ -66,9 +54,11 @@ class Preparation:
     channels : {1, 3}
         Grey or RGB.
     white : float, optional
-        uint8 always means 0 to 255. Deeper images are divided by this, the same for all. If the training images were
-        all 8-bit there is none, and deep input is taken only where its scale is plain: floats up to 1 or to 255, or
-        full 16-bit.
+        uint8 always means 0 to 255. In deeper images this value becomes 255, the same for all. If the training images
+        were all 8-bit there is none, and deep input is taken only where its scale is plain: floats up to 1 or to 255,
+        or full 16-bit.
+    black : float, default=0
+        The value of deeper images that becomes 0.
 
     Examples
     --------
@@ -82,20 +72,26 @@ class Preparation:
     width: int
     channels: int
     white: float | None = None
+    black: float = 0.0
 
     def __post_init__(self) -> None:
         side = whole(1, LONGEST_SIDE)
-        rules = {"height": side, "width": side, "channels": whole(1, 1) | whole(3, 3), "white": POSITIVE | one_of(None)}
-        enforce(self, rules)
+        channels = whole(1, 1) | whole(3, 3)
+        enforce(self, {"height": side, "width": side, "channels": channels, "black": number(-np.inf, ends="()")})
+        enforce(self, {"white": number(self.black, ends="()") | one_of(None)})
 
     @classmethod
     def fit(cls, facts: np.ndarray, side: int, size: tuple[int, int] | None = None, white: float | None = None) -> Self:
         """Choose for images with these facts, within side x side pixels, whatever `size` and `white` leave open."""
-        deep_peaks = facts["peak"][facts["bits"] > 8]
-        if white is None and len(deep_peaks):
-            white = white_level(float(deep_peaks.max()))
         height, width = size or working_size(facts, side)
-        return cls(height, width, channels=3 if facts["colour"].any() else 1, white=white)
+        channels = 3 if facts["colour"].any() else 1
+        levels = fit_levels(facts, white)
+        return cls(height, width, channels, levels.white, levels.black) if levels else cls(height, width, channels)
+
+    @property
+    def levels(self) -> Levels | None:
+        """Those of deep images, if any were fitted."""
+        return None if self.white is None else Levels(self.black, self.white)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -113,7 +109,7 @@ class Preparation:
         """Read and prepare a chunk, holding one image at full size at a time."""
         if self.keeps(images):
             pixels = np.ascontiguousarray(images).reshape(len(images), *self.shape)
-            facts = [facts_of(fewest_channels(picture), self.height, self.width) for picture in pixels]
+            facts = [facts_of(Decoded(fewest_channels(picture))) for picture in pixels]
             return Prepared(pixels, np.array(facts, FACTS), errors={}, sources=[])
         pixels = np.zeros((len(images), *self.shape), np.uint8)
         facts = []
@@ -121,52 +117,36 @@ class Preparation:
         sources = []
         for position, item in enumerate(images):
             loaded = load_one(item, max(JPEG_FLOOR, min(self.height, self.width)))
-            facts.append(loaded.facts)
             sources.append(loaded.source)
             if loaded.pixels is None:
                 errors[position] = str(loaded.error)
-            else:
-                pixels[position] = self._convert(loaded.pixels, self._white(loaded.facts.bits, loaded.facts.peak))
+                facts.append(loaded.facts)
+                continue
+            picture = self._in_8_bits(loaded.pixels, loaded.facts)
+            loses_colour = picture.shape[2] > self.channels
+            pixels[position] = to_grey(picture) if loses_colour else picture
+            facts.append(loaded.facts._replace(lost_colour=_colourfulness(picture)) if loses_colour else loaded.facts)
         return Prepared(pixels, np.array(facts, FACTS), errors, sources)
 
-    def _white(self, bits: int, peak: float) -> float:
-        """The white level for one image: the fitted one, or else the plain guess for its type."""
-        if bits == 8:
-            return 255
-        if self.white:
-            return self.white
-        if bits == 16:
-            return 65535
-        return 1 if peak <= TOO_BRIGHT else 255
-
-    def _convert(self, picture: np.ndarray, white: float) -> np.ndarray:
-        picture = resize(picture, self.height, self.width)
-        if picture.dtype != np.uint8:
-            picture = np.rint(np.minimum(picture * np.float32(255 / white), 255)).astype(np.uint8)
-        return to_grey(picture) if self.channels == 1 else picture
+    def _in_8_bits(self, picture: np.ndarray, facts: Facts) -> np.ndarray:
+        """The picture at the working size, as uint8."""
+        if picture.dtype == np.uint8:
+            return resize(picture, self.height, self.width)
+        black, white = self.levels or guessed_levels(facts.bits, facts.range.peak)
+        if black:  # clipped first, since one value far outside a narrow band would swamp its neighbours
+            picture = np.clip(picture - np.float32(black), 0, white - black)
+        picture = resize(picture, self.height, self.width) * np.float32(255 / (white - black))
+        return np.rint(np.clip(picture, 0, 255)).astype(np.uint8)
 
     def objections(self, facts: np.ndarray, darkest: float) -> dict[int, str]:
         """Why some deep images would come out white or black. `darkest` is the training set's `darkest_peak`."""
         found = {}
         for position, bits in enumerate(facts["bits"].tolist()):
-            if bits <= 8:
-                continue
-            peak = float(facts["peak"][position])
-            white = self._white(bits, peak)
-            if self._too_bright(peak, white) or self._too_dim(bits, peak, white, darkest):
-                found[position] = (
-                    f"its values reach {peak:g}, on a scale where white would be {white:g}. "
-                    "Give it on the scale of the other training images, or as 8-bit."
-                )
+            if bits > 8 and (why := objection(bits, Range(*facts["range"][position].tolist()), self.levels, darkest)):
+                found[position] = why
         return found
 
-    def _too_bright(self, peak: float, white: float) -> bool:
-        return peak > white * (TOO_BRIGHT if self.white else TOO_BRIGHT_IF_GUESSED)
 
-    def _too_dim(self, bits: int, peak: float, white: float, darkest: float) -> bool:
-        if peak == 0:  # black is black on any scale
-            return False
-        if bits == 32 and peak <= 1 and white > FRACTIONS_AMONG_COUNTS:
-            return True
-        ratio = TOO_DIM_IF_GUESSED if bits == 16 and not self.white else TOO_DIM
-        return peak <= white / ratio and peak < darkest / DARKER_THAN_TRAINING
+def _colourfulness(picture: np.ndarray) -> float:
+    """The root mean square of the gap between each pixel's strongest channel and its weakest."""
+    return float(np.sqrt(np.mean(np.square(np.ptp(picture, axis=2), dtype=np.float32))))

@@ -1,10 +1,12 @@
 """Decide which images are held out, so that no picture or group is on both sides.
 
-A unit is a set of images that must stay together: the copies of one picture, or a group such as one patient's scans.
+A unit is a set of images that must stay together: a picture and its copies, or a group such as one patient's scans.
 """
 
 import numpy as np
 import xxhash
+
+from .labels import as_text
 
 
 def numbered(values: np.ndarray) -> np.ndarray:
@@ -12,24 +14,35 @@ def numbered(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
 
 
-def units(pictures: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """For each image, a 64-bit name of its unit: its group, or else its picture.
-
-    Groups that share a picture are merged. A name depends on the members of its unit alone.
-    """
-    if groups is None:
-        return pictures
+def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` things, a number that it shares with all that these pairs lead to from it."""
     from scipy.sparse import coo_array, csgraph
 
-    names, group = np.unique(np.asarray(groups).astype(str), return_inverse=True)
-    _, first_copy, picture = np.unique(pictures, return_index=True, return_inverse=True)
-    group_of_first_copy = group[first_copy][picture]
-    links = coo_array((np.ones(len(group), bool), (group, group_of_first_copy)), shape=(len(names), len(names)))
-    unit_of_group = csgraph.connected_components(links, directed=False)[1]
-    hashes = np.array([xxhash.xxh3_64_intdigest(name.encode(errors="replace")) for name in names], np.uint64)
-    least_hash = np.full(len(names), np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least_hash, unit_of_group, hashes)
-    return least_hash[unit_of_group[group]]
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1]
+
+
+def merged(names: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Join the images that share a 64-bit name or a tie. Each gets the least name among those that it is joined to."""
+    distinct, name = np.unique(names, return_inverse=True)
+    _, first_with_tie, tie = np.unique(ties, return_index=True, return_inverse=True)
+    component = components(name, name[first_with_tie][tie], len(distinct))
+    _, least = np.unique(component, return_index=True)
+    return distinct[least][component][name]
+
+
+def group_digests(groups: np.ndarray) -> np.ndarray:
+    """A 64-bit digest of the name of each image's group."""
+    names, group = np.unique(as_text(groups), return_inverse=True)
+    return np.array([xxhash.xxh3_64_intdigest(name.encode(errors="replace")) for name in names], np.uint64)[group]
+
+
+def units(families: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """For each image, a 64-bit name of its unit: its group, or else its family of copies.
+
+    Groups that share a family are merged. A name depends on the members of its unit alone.
+    """
+    return families if groups is None else merged(group_digests(groups), families)
 
 
 def lots(names: np.ndarray, seed: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..data.support.rules import FLAG, SEED, Rule, number, one_of, several, whol
 from ..data.support.threads import spans
 from .base import GRIDS, Extractor, Shape
 from .codebooks.learning import learn_codebook, sample_patches
-from .codebooks.patches import Filters, Patches
+from .codebooks.patches import Filters, Patches, patches_memory
 from .codebooks.pooling import Pooling, grid, pooling, unpooled
 
 DEFAULT_GRID = 3
@@ -124,6 +124,12 @@ class Bag(Extractor):
         patches = sum(down.n * across.n for down, across in self.lattices(shape))
         return patches * (self.patch_size**2 * self.depth(shape) + CODE_COST)
 
+    def working_memory(self, shape: Shape) -> float:
+        total = super().working_memory(shape)
+        for down, across in self.lattices(shape):
+            total += patches_memory(down.n, across.n, self.patch_size, self.stride, self.depth(shape))
+        return total
+
     def learn(self, batch: np.ndarray) -> None:
         if not len(batch):
             raise DataError("There are no images to learn a codebook from.")
@@ -131,7 +137,8 @@ class Bag(Extractor):
         maps = self.maps(batch)
         wanted = np.clip(PATCHES_PER_WORD * self.size, FEWEST_PATCHES, MOST_PATCHES)
         wanted = max(wanted, 2 * self.size)  # even the largest codebook needs more patches than words
-        patches = np.vstack([sample_patches(one, self.patch_size, wanted // len(maps) + 1, rng) for one in maps])
+        from_each = wanted // len(maps) + 1
+        patches = np.vstack([sample_patches(one, self.patch_size, from_each, self.floor, rng) for one in maps])
         codebook = learn_codebook(
             patches,
             self.size,

@@ -1,5 +1,6 @@
 """What every extractor shares: input checks, chunks, threads, and the questions that the pipeline asks of it."""
 
+import math
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..data.support.rules import JOBS, Rule, enforce, is_auto
 from ..data.support.threads import share_out, spans
 
 Shape = tuple[int, ...]  # height, width, channels
+BYTES_PER_VALUE = 4  # for a few 8-bit and 16-bit copies of an image
 GRIDS = (1, 2, 3, 4)  # the cells along a side that validation can choose
 
 
@@ -221,6 +223,10 @@ class Extractor(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} gave NaN or infinity, or left some features unset. "
                 "Its encode(batch, out) must fill all of `out` with finite numbers, as in `out[:] = values`."
             )
+
+    def working_memory(self, shape: Shape) -> float:
+        """About the bytes that encoding one image of this shape needs, beside its vector."""
+        return BYTES_PER_VALUE * math.prod(shape)
 
     def chunk_rows(self, shape: Shape) -> int:
         """How many images to encode at a time."""

@@ -1,5 +1,6 @@
 """Histograms of oriented gradients (Dalal and Triggs, 2005)."""
 
+import math
 from functools import cache
 from typing import ClassVar
 
@@ -120,6 +121,13 @@ class HOG(Extractor):
             shape, rows * self.pixels_per_cell[0], columns * self.pixels_per_cell[1], "smaller cells or blocks"
         )
         return (down - rows + 1) * (across - columns + 1) * rows * columns * self.orientations
+
+    def working_memory(self, shape: Shape) -> float:
+        strips = shape[1] * (
+            6 * 8 * self.pixels_per_cell[0] + 4 * self.orientations
+        )  # the kernel's, for a row of cells
+        float_copies = 2 * 8 * math.prod(shape) if self.transform_sqrt else 0
+        return super().working_memory(shape) + strips + float_copies
 
     def _votes(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each pixel that lies in a cell, its flat index into (cell row, cell column, bin), and its magnitude."""

@@ -158,6 +158,11 @@ class VisualPhrases(Bag):
         down, across = (Lattice(self._count(length) - self.patch_size + 1, self.step, extent) for length in shape[:2])
         return [(down, across)]
 
+    def working_memory(self, shape: Shape) -> float:
+        spots = self._count(shape[0]) * self._count(shape[1])
+        codes = spots * 4 * 2 * (self.n_first_words + self.depth(shape))  # of both signs; and projected, in two copies
+        return super().working_memory(shape) + FIRST.working_memory(shape) + codes
+
     def state_shapes(self, shape: Shape) -> list[Shape]:
         words = self.n_first_words
         depth = self.depth(shape)

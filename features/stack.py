@@ -170,6 +170,9 @@ class FeatureStack(Extractor):
             raise DataError(f"symmetry={self.symmetry!r} needs square images, and these are {shape[0]}x{shape[1]}.")
         return sum(extractor.n_features(shape) for extractor in self.extractors)
 
+    def working_memory(self, shape: Shape) -> float:
+        return sum(extractor.working_memory(shape) for extractor in self.extractors)
+
     def learn(self, batch: np.ndarray, for_scale: int | None = None) -> None:
         """Fit the extractors on the batch, and then the means and scales on all of it or on its first `for_scale`."""
         if not len(batch):
@@ -203,6 +206,8 @@ class FeatureStack(Extractor):
             raise DataError(f"The stack was fitted on images of shape {tuple(self.shape_.tolist())}, not {shape}.")
         if not self.mean_.shape == self.scale_.shape == (self.n_features(shape),):
             raise DataError("The stack's parameters have changed since it was fitted. Fit it again.")
+        if not self.mean_.dtype == self.scale_.dtype == np.float32:
+            raise DataError("The stack's means and scales must be float32.")
         for extractor in self.extractors_:
             extractor.check_state(shape)
 

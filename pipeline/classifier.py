@@ -70,7 +70,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     preparation_, features_, classifier_ : Preparation, FeatureStack, and Softmax or LinearSVM
         The three fitted stages.
     temperature_ : float
-        What scores are divided by to give calibrated probabilities.
+        What scores are divided by, on their way to calibrated probabilities.
     choices_ : dict
         What was chosen, as {topic: words}.
     model_ : FittedModel
@@ -140,7 +140,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         y : array-like of shape (n,)
             The labels.
         groups : array-like of shape (n,), optional
-            Images of one group stay on one side of the validation inside.
+            Images of one group stay on one side of the validation inside, as near-copies always do.
         sample_weight : array-like of shape (n,), optional
             How much each image counts, in the loss and in validation. An image of weight 0 is left out. With
             `class_weight="balanced"`, every class still gets the same total.
@@ -150,10 +150,11 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self
         """
         settings = settings_for(self)
-        check_labels(y)
+        dataset = Dataset(X, y, groups)
+        check_labels(dataset.labels)
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         with workspace_for(self) as workspace:
-            data = read_training_set(settings, workspace, Dataset(X, y, groups), weights)
+            data = read_training_set(settings, workspace, dataset, weights)
             self.model_ = fit_model(settings, data)
         return self
 
@@ -174,7 +175,9 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self._ask(FittedModel.labels, X)
 
     def predict_proba(self, X: Images) -> np.ndarray:
-        """Give calibrated probabilities, for the mix of classes that `class_weight` implies.
+        """Give calibrated probabilities, at the training set's own mix of classes.
+
+        Labels follow `class_weight`, so `predict` may name a rare class that is not the most probable one.
 
         Parameters
         ----------
@@ -246,7 +249,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         Explanation
             With a `map`, its `blocks`, and the `score` and `constant` that it accounts for.
         """
-        return explain(fitted_model(self), image, label)
+        return explain(fitted_model(self), image, label, resources_for(self))
 
     def save(self, path: PathLike) -> None:
         """Write the whole model to one file. An old file of that name stays until the new one is complete.
@@ -281,7 +284,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 features=clone(model.stack),
                 classifier=clone(model.classifier),
                 image_size=model.preparation.shape[:2],
-                white_level=model.preparation.white or "auto",
+                white_level="auto" if model.preparation.black else model.preparation.white or "auto",
                 **model.parameters,
             )
             enforce(loaded, loaded._rules)
@@ -306,7 +309,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @property
     def temperature_(self) -> float:
-        return fitted_model(self).temperature
+        return fitted_model(self).calibration.temperature
 
     @property
     def choices_(self) -> dict[str, str]:

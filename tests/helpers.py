@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 from PIL import Image
 from typer.testing import CliRunner
@@ -31,6 +32,25 @@ def shapes(count, seed=0, size=24):
         for _ in range(count)
     ]
     return np.clip(images, 0, 255).astype(np.uint8), np.repeat(list(masks), count)
+
+
+def scenes(count, seed=0, size=64):
+    """Random pictures with detail at every scale, as photographs have."""
+    rng = np.random.default_rng(seed)
+    frequencies = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size)) + 1 / size
+    fields = np.fft.irfft2(np.fft.rfft2(rng.normal(size=(count, size, size))) / frequencies**1.4)
+    fields = (fields - fields.mean(axis=(1, 2), keepdims=True)) / fields.std(axis=(1, 2), keepdims=True)
+    return np.clip(120 + fields[..., None] * [36, 32, 28], 0, 255).astype(np.uint8)
+
+
+CHANGES = {  # that make a near-copy
+    "saved again": lambda image: cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], 1),
+    "resized": lambda image: cv2.resize(image, None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA),
+    "mirrored and brightened": lambda image: np.minimum(image[:, ::-1] * 1.2, 255).astype(np.uint8),
+    "turned": np.rot90,
+    "shifted": lambda image: np.pad(image, [(1, 0), (0, 1), (0, 0)])[:-1, 1:],
+    "cropped": lambda image: image[len(image) // 25 :, : -(len(image) // 25)],
+}
 
 
 def write_folder(folder, images, labels):

@@ -1,118 +1,180 @@
-"""Find images in a folder of class folders, or of `train/` and `test/`."""
+"""Read a folder: find its splits, and whether folders or a table give the labels."""
 
 import os
-import unicodedata
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from ..dataset import SPLITS, WHOLE, Dataset
-from ..read import header_size
+from ..dataset import SPLITS, WHOLE, Dataset, Splits
 from ..support.errors import DataError, listing
 from ..support.progress import log
+from .classes import Found, at_depth, inner_folders, labelled, plain_classes, refuse_two_levels
+from .tables import OWN_TABLES, is_label_table, labels_in, read_table
+from .walk import entries_of, folders_with_images, own_images
 
-# Files with these endings are images even if they cannot be read, so that a bad one is reported and not passed over.
-SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2"),
-    *(".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif", ".jxl", ".dcm"),
-)
-CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "thumbs.db"}
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        kept = [entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in CLUTTER]
-    return sorted(kept, key=lambda entry: entry.name)
+TABLE_ENDINGS = (".csv", ".tsv")
+AGREEMENT = 0.9  # the share of the images to which a table must give their folder's commonest label
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()  # a link to itself is not one
+def read_folder(folder: str, class_depth: int | None = None) -> Splits:
+    """Each split's images and labels. A class is the first folder below the split, or the `class_depth`th."""
+    if class_depth:
+        paths = _split_folders(folder, tables=False) or {WHOLE: folder}
+        return {split: labelled(at_depth(path, class_depth)) for split, path in paths.items()}
+    if table := _own_table(folder):
+        return _by_top_folder(folder, read_table(table))
+    if paths := _split_folders(folder, tables=True):
+        splits = _with_classes_of_train({split: _read_split(path) for split, path in paths.items()}, paths)
+    elif inner := _wrapped(folder):
+        return read_folder(inner)
+    else:
+        found = plain_classes(folder)
+        splits = _splits_inside_classes(found)
+        if not splits:
+            refuse_two_levels(folder, found)
+            splits = {WHOLE: labelled(found)}
+    _refuse_rival_tables(folder, splits)
+    return splits
 
 
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    has_ending = entry.name.lower().endswith(SUFFIXES)
-    if entry.is_symlink() and not os.path.exists(entry.path):
-        return has_ending  # a broken link is reported, as any unreadable image is
-    return entry.is_file() and (has_ending or bool(header_size(entry.path)))
+def _read_split(path: str) -> Dataset:
+    if table := _own_table(path):
+        first, *others = read_table(table).values()
+        if others:
+            raise DataError(f"{table} has splits of its own, inside a split. Pass that table itself.")
+        return first
+    inner = _wrapped(path)
+    if inner and (os.path.basename(inner) == os.path.basename(path) or _split_in(os.path.basename(inner))):
+        return _read_split(inner)
+    found = plain_classes(path)
+    refuse_two_levels(path, found)
+    return labelled(found)
 
 
-def _folders(folder: str) -> list[os.DirEntry[str]]:
-    """The folders in one, but for links that lead back to it."""
-    real = Path(folder).resolve()
-    return [entry for entry in _entries(folder) if _is_folder(entry) and not real.is_relative_to(Path(entry).resolve())]
+def _own_table(folder: str) -> str | None:
+    tables = (os.path.join(folder, name) for name in OWN_TABLES)
+    return next(filter(is_label_table, tables), None)
 
 
-def find_images(folder: str, others: Sequence[Path] = ()) -> Iterator[str]:
-    """Every image below a folder, in order of name. Links are followed, but not in circles, nor into `others`."""
-    top = Path(folder).resolve()
-    seen = {top}
-
-    def walk(here: str) -> Iterator[str]:
-        for entry in _entries(here):
-            if _is_folder(entry):
-                real = Path(entry).resolve()
-                strays = entry.is_symlink() and (top.is_relative_to(real) or any(map(real.is_relative_to, others)))
-                if real not in seen and not strays:
-                    seen.add(real)
-                    yield from walk(entry.path)
-            elif _is_image(entry):
-                yield entry.path
-
-    return walk(folder)
+def _wrapped(folder: str) -> str | None:
+    """The one folder in this one, as left by unpacking an archive, if it holds only further folders or has a table."""
+    folders = folders_with_images(folder)
+    if len(folders) != 1:
+        return None
+    inner = folders[0].path
+    return inner if _own_table(inner) or not any(own_images(inner)) else None
 
 
-def _has_images(folder: os.DirEntry[str]) -> bool:
-    return any(find_images(folder.path))
+def _split_in(name: str) -> str | None:
+    """The split that a name such as "training_set", "seg_test" or "ValData" speaks of, if it is just one."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    stems = (re.sub("(set|data|dataset|images|imgs)$", "", word.lower()) for word in words)
+    splits = {SPLITS[stem] for stem in stems if stem in SPLITS}
+    return splits.pop() if len(splits) == 1 else None
 
 
-def _classes(folder: str) -> Dataset:
-    classes = _folders(folder)
-    images = []
-    labels = []
-    places = [Path(entry).resolve() for entry in classes]
-    for entry in classes:
-        found = list(find_images(entry.path, places))
-        if not found:
-            log.warning(f"{entry.path} has no images, so it is not a class.")
-        images += found
-        labels += [unicodedata.normalize("NFC", entry.name)] * len(found)  # macOS stores accents apart
-    loose = sum(map(_is_image, _entries(folder)))
-    if not images:
-        raise DataError(
-            f"{folder} has no class folders with images{f', but {loose:,} images of its own' if loose else ''}. "
-            "Put each class's images in a folder named after it, or pass a label table (CSV)."
-        )
-    if loose:
-        log.warning(f"{folder}: {loose:,} images are in no class folder, and are left out.")
-    return Dataset(images, np.array(labels))
-
-
-def _split_folders(folder: str) -> dict[str, str]:
+def _split_folders(folder: str, tables: bool) -> dict[str, str]:
     """The folder of each split; none if the folders are classes, of which one may well be `train` or `valid`."""
-    folders = [entry for entry in _folders(folder) if _has_images(entry)]
-    named = [entry for entry in folders if entry.name.lower() in SPLITS]
+    folders = folders_with_images(folder)
+    named = {entry.path: SPLITS[entry.name.lower()] for entry in folders if entry.name.lower() in SPLITS}
     if len(folders) == 1 and not named:  # as left by unpacking an archive
-        return _split_folders(folders[0].path)
-    labelled = [entry for entry in named if any(map(_has_images, _folders(entry.path)))]
-    if not labelled:
-        if len(named) == len(folders) > 1 and any(SPLITS[entry.name.lower()] == "train" for entry in named):
-            raise DataError(f"{named[0].path} has no class folders. Sort its images into some, or pass a label table.")
+        return _split_folders(folders[0].path, tables)
+    named = _with_looser_names(named, folders)
+    with_labels = [path for path in named if folders_with_images(path) or (tables and _own_table(path))]
+    if not with_labels:
+        if len(named) == len(folders) > 1 and "train" in named.values():
+            raise DataError(f"{min(named)} has no class folders. Sort its images into some, or pass a label table.")
         return {}
     if len(named) == 1 < len(folders):
         raise DataError(
-            f"{named[0].path} could be a split, or one class among {listing([entry.name for entry in folders])}. "
+            f"{with_labels[0]} could be a split, or one class among {listing([entry.name for entry in folders])}. "
             "Pass that folder itself if it is a split, and rename it if it is a class."
         )
-    splits = {SPLITS[entry.name.lower()]: entry.path for entry in labelled}
-    if len(splits) < len(labelled):
-        raise DataError(f"{folder}: two of {listing([entry.name for entry in labelled])} name one split. Merge them.")
+    splits = {named[path]: path for path in with_labels}
+    if len(splits) < len(with_labels):
+        raise DataError(f"{folder}: two of {listing(map(os.path.basename, with_labels))} name one split. Merge them.")
     for entry in folders:
-        if entry not in labelled:
+        if entry.path not in with_labels:
             log.warning(f"{entry.path} is not a split with class folders, and is left out.")
     return splits
 
 
-def read_folder(folder: str) -> dict[str, Dataset]:
-    """Each split's images and labels. A class is the first folder below the split, however deep its images lie."""
-    return {split: _classes(path) for split, path in (_split_folders(folder) or {WHOLE: folder}).items()}
+def _with_looser_names(named: dict[str, str], folders: list[os.DirEntry[str]]) -> dict[str, str]:
+    """Add the folders whose names only speak of a split, if that gives one to train on, one more, and few others.
+
+    So `train_station` and `test_tube` stay classes among many.
+    """
+    loose = {entry.path: split for entry in folders if (split := _split_in(entry.name)) and split not in named.values()}
+    both = named | loose
+    is_plain = "train" in both.values() and len(set(both.values())) > 1 and len(folders) <= 2 * len(both)
+    has_flat_others = any(any(own_images(entry.path)) for entry in folders if entry.path not in both)
+    is_flat = not any(map(folders_with_images, both))
+    return both if is_plain and not (is_flat and has_flat_others) else named
+
+
+def _with_classes_of_train(splits: Splits, paths: dict[str, str]) -> Splits:
+    """Leave out a split whose one folder is no class, such as `test/images`. Raises if several are none."""
+    if "train" not in splits:
+        return splits
+    classes = set(splits["train"].labels.tolist())
+    kept = {}
+    for split, part in splits.items():
+        own = sorted(set(part.labels.tolist()))
+        if classes.intersection(own):
+            kept[split] = part
+        elif len(own) == 1:
+            log.warning(
+                f"{paths[split]} holds only {own[0]}, which is no class of the training set, so it is left out."
+            )
+        else:
+            raise DataError(
+                f"{paths[split]} has the classes {listing(own)}, and {paths['train']} has none of them, but "
+                f"{listing(sorted(classes))}. Name them alike, or pass {paths['train']} alone."
+            )
+    return kept
+
+
+def _splits_inside_classes(found: Found) -> Splits:
+    """The splits of `cats/train`, `cats/test`, `dogs/train`...; none unless every class is laid out so."""
+    splits: dict[str, Found] = defaultdict(lambda: defaultdict(list))
+    for path, images in found.items():
+        names = {way[0].lower() if way else "" for way in inner_folders(path, images)}
+        if not names <= set(SPLITS) or "train" not in map(SPLITS.get, names):
+            return {}
+        for image in images:
+            splits[SPLITS[image[len(path) :].split(os.sep)[1].lower()]][path].append(image)
+    return {split: labelled(part) for split, part in splits.items()} if len(splits) > 1 else {}
+
+
+def _by_top_folder(folder: str, splits: Splits) -> Splits:
+    """A table with no split column is split as its images are, if they all lie in `train/`, `test/` and the like."""
+    if WHOLE not in splits:
+        return splits
+    whole = splits[WHOLE]
+    tops = [Path(os.path.relpath(image, folder)).parts[0] for image in whole.images]
+    names = {top: _split_in(top) if os.path.isdir(os.path.join(folder, top)) else None for top in set(tops)}
+    if None in names.values() or "train" not in names.values():
+        return splits
+    own = np.array([names[top] for top in tops])
+    return {str(split): whole.subset(np.flatnonzero(own == split)) for split in np.unique(own)}
+
+
+def _refuse_rival_tables(folder: str, splits: Splits) -> None:
+    """Raise if a table beside the folders cuts across them: then they may only be parts of a download."""
+    for entry in entries_of(folder):
+        if not entry.name.lower().endswith(TABLE_ENDINGS) or not is_label_table(entry.path):
+            continue
+        in_table = labels_in(entry.path)
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for part in splits.values():
+            for image, label in zip(part.images, part.labels.tolist(), strict=True):
+                if other := in_table.get(Path(image).stem):
+                    counts[label][other] += 1
+        agreeing = sum(max(count.values()) for count in counts.values())
+        if agreeing < AGREEMENT * sum(count.total() for count in counts.values()):
+            raise DataError(
+                f"{entry.path} labels the images in another way than their folders do. Pass that table to use its "
+                "labels, or --class-depth 1 to use the folders."
+            )

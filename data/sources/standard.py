@@ -76,12 +76,14 @@ def download(name: str) -> dict[str, Dataset]:
 
 def read_standard(path: Path) -> dict[str, Dataset]:
     """The splits in a file, or a folder of files, with the standard names; none if it has other names."""
+    if not path.is_dir() and not path.is_file():  # a pipe would never end
+        return {}
     if path.name == "cifar-10-binary.tar.gz":
         return _cifar_archive(path)
     if (path / "cifar-10-batches-bin").is_dir():
         path = path / "cifar-10-batches-bin"
     files = {name: path / name for name in sorted(os.listdir(path))} if path.is_dir() else {path.name: path}
-    if batches := {name: file.read_bytes for name, file in files.items() if CIFAR_BATCH.fullmatch(name)}:
+    if batches := {name: file.read_bytes for name, file in files.items() if _is_batch(file)}:
         return _cifar(path, batches)
     splits = {}
     for name, file in files.items():
@@ -94,6 +96,10 @@ def read_standard(path: Path) -> dict[str, Dataset]:
             raise DataError(f"{file} has {len(part.images):,} images, but {labels} has {len(part.labels):,} labels.")
         splits[split] = part
     return splits
+
+
+def _is_batch(file: Path) -> bool:
+    return bool(CIFAR_BATCH.fullmatch(file.name)) and file.is_file()
 
 
 def _cifar_archive(path: Path) -> dict[str, Dataset]:

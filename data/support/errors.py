@@ -17,6 +17,10 @@ class DataError(ValueError):
     missing.png: the file cannot be opened (No such file or directory).
     """
 
+    def __str__(self) -> str:
+        """Each argument is a line. A line break inside one comes from a name, and the command line writes it out."""
+        return "\n".join(map(str, self.args))
+
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names for a message: "a, b, c and 5 more"."""

@@ -2,19 +2,20 @@
 
 import codecs
 import os
+import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
 import platformdirs
 
-from .errors import DataError
-
 PathLike = str | os.PathLike[str]
+OPEN_FILE = re.compile(r"/dev/std(out|err)|/(dev|proc/[^/]+)/fd/\d+")
+STANDARD_OUTPUTS = (1, 2)  # their file descriptors
 
 
 def cache_home() -> Path:
@@ -22,25 +23,34 @@ def cache_home() -> Path:
     return Path(os.environ.get("VISWORD_CACHE") or platformdirs.user_cache_dir("visword")).expanduser()
 
 
-def _draft_of(target: Path) -> Path:
+def draft_of(target: Path) -> Path:
+    """A new name, beside a file, to write its next version under."""
     start = target.name[:40]  # a long name with more added could pass the system's limit
     return target.with_name(f".{start}.{secrets.token_hex(6)}.part")
 
 
-def _is_stream(path: PathLike) -> bool:
-    """Such as /dev/stdout or a pipe, which is written to and must not be replaced."""
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+def is_stream(path: PathLike) -> bool:
+    """Whether a path is a pipe, a device, or a file that the shell has opened for us. Those are added to."""
+    if not os.path.exists(path) or os.path.isdir(path):
+        return False
+    if not os.path.isfile(path) or OPEN_FILE.fullmatch(os.path.abspath(path)):
+        return True
+    for descriptor in STANDARD_OUTPUTS:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return True
+    return False
 
 
 @contextmanager
 def replacing(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is whole. Until then the old one is untouched."""
-    if _is_stream(path):
-        with open(path, "wb") as stream:
+    if is_stream(path):
+        with open(path, "ab") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))
-    draft = _draft_of(target)
+    draft = draft_of(target)
     try:
         with open(draft, "xb") as file:
             with suppress(OSError):
@@ -67,34 +77,3 @@ def replacing_text(path: PathLike | None) -> Iterator[TextIO]:
         return
     with replacing(path) as file:
         yield codecs.getwriter("utf-8")(file, "surrogateescape")  # type: ignore[misc]
-
-
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[Any]) -> None:
-    """Raise, before any work is done, if an output cannot be written or is one of the input files."""
-    paths = [path for path in outputs if path is not None and not _is_stream(path)]
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise DataError(f"{paths[0]} is given for two outputs. Give each its own name.")
-    existing = {}
-    for path in paths:
-        if os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep)):
-            raise DataError(f"{path} is a folder. Give the name of a file to write.")
-        draft = _draft_of(Path(os.path.realpath(path)))
-        try:
-            draft.touch(exist_ok=False)
-            draft.unlink()
-        except OSError as error:
-            raise DataError(
-                f"{path} cannot be written: {error.strerror}. Choose a folder that exists and is yours."
-            ) from None
-        if os.path.exists(path):
-            existing[_identity(path)] = path
-    if not existing:
-        return
-    for source in inputs:
-        if isinstance(source, str | os.PathLike) and os.path.exists(source) and _identity(source) in existing:
-            raise DataError(f"{existing[_identity(source)]} is one of the inputs. Choose another name for the output.")
-
-
-def _identity(path: PathLike) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino

@@ -3,12 +3,15 @@
 import os
 import re
 import secrets
+import socket
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
+import xxhash
 
 from ...data.support.files import cache_home
 from ...data.support.sizes import parse_size
@@ -16,8 +19,9 @@ from ...data.support.sizes import parse_size
 DEFAULT_LIMIT = "10GB"
 SUFFIX = ".arrays"
 CLOCK_SLACK = 2  # seconds; some file systems keep times no finer
+FOREIGN_LEASE = 2 * 24 * 3600  # seconds that another machine's lease is honoured, since its run cannot be seen
 # Entries, half-written entries, and the leases of runs. Nothing with another name is ever deleted.
-OURS = re.compile(r"[0-9a-f]{32}\.arrays|\.[0-9a-f]{32}\.arrays\.[0-9a-f]{12}\.part|lease-(\d+)-[0-9a-f]{12}")
+OURS = re.compile(r"[0-9a-f]{32}\.arrays|\.[0-9a-f]{32}\.arrays\.[0-9a-f]{12}\.part|lease-(\d+)-[0-9a-f]{12}(-\w+)?")
 
 
 def folder() -> Path:
@@ -43,9 +47,17 @@ def open_folder() -> Path | None:
     return None
 
 
+def _machine() -> str:
+    """The ending of the leases whose process numbers mean something here: those of this host and this container."""
+    name = socket.gethostname()
+    with suppress(OSError):
+        name += os.readlink("/proc/self/ns/pid")
+    return "-" + xxhash.xxh32_hexdigest(name.encode())
+
+
 def take_lease(path: Path) -> Path | None:
     """Mark a run as live. Whatever is used from now on is safe from eviction until the mark is removed."""
-    lease = path / f"lease-{os.getpid()}-{secrets.token_hex(6)}"
+    lease = path / f"lease-{os.getpid()}-{secrets.token_hex(6)}{_machine()}"
     with suppress(OSError):
         lease.touch()
         return lease
@@ -64,10 +76,15 @@ def _files(path: Path) -> list[tuple[Path, os.stat_result]]:
     return sorted(found, key=lambda item: (item[1].st_mtime_ns, item[0].suffix != ""))
 
 
-def _is_live(process: int, since: float) -> bool:
-    """Whether the process that took a lease still runs. A later one may have the same number."""
+def _is_live_lease(file: Path, since: float) -> bool:
+    """Whether a file is the lease of a run that may still go on. A later process may have the same number."""
+    match = OURS.fullmatch(file.name)
+    if not match or not match[1]:
+        return False
+    if match[2] != _machine():
+        return time.time() - since < FOREIGN_LEASE
     with suppress(psutil.Error):
-        return psutil.Process(process).create_time() <= since + CLOCK_SLACK
+        return psutil.Process(int(match[1])).create_time() <= since + CLOCK_SLACK
     return False
 
 
@@ -76,8 +93,7 @@ def trim(path: Path, size: int) -> None:
     files = _files(path)
     total = sum(status.st_size for _, status in files)
     for file, status in files:
-        match = OURS.fullmatch(file.name)
-        if match and match[1] and _is_live(int(match[1]), status.st_mtime):
+        if _is_live_lease(file, status.st_mtime):
             return
         if total > size or file.suffix != SUFFIX:
             with suppress(OSError):
@@ -95,7 +111,7 @@ def info() -> dict[str, Any]:
 
 def clear() -> int:
     """Delete all that visword wrote in the folder, and return the bytes freed. A running job is not harmed."""
-    files = _files(folder())
+    files = [(file, status) for file, status in _files(folder()) if not _is_live_lease(file, status.st_mtime)]
     for file, _ in files:
         file.unlink(missing_ok=True)
     return sum(status.st_size for _, status in files)

@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 import xxhash
 
+LIBRARIES = ("numpy", "scipy", "pillow", "tifffile", "imagecodecs", "scikit-learn", "numba")
+
 
 @cache
 def code_version() -> bytes:
     """A digest of visword's source, and of the versions of the libraries that pixels and features pass through."""
     root = Path(__file__).parents[2]
     sources = sorted(file for part in ("data", "features", "pipeline") for file in (root / part).rglob("*.py"))
-    libraries = [cv2.__version__, *map(version, ["numpy", "scipy", "pillow", "scikit-learn", "numba"])]
+    libraries = [cv2.__version__, *map(version, LIBRARIES)]
     return xxhash.xxh3_128_digest(b"".join(map(Path.read_bytes, sources)) + str(libraries).encode())
 
 

@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...data.support.threads import blas_threads
 
 LARGEST_WEIGHT = 126  # one short of int8's limit, since rounding to a sum of zero may add 1
+TEXTURED = 0.02  # a patch has texture if its variance is above this share of the contrast floor
+ENOUGH_TEXTURED = 0.25  # of a sample; with less, patches are sought where the texture is
 KMEANS_BATCH = 2048  # patches in a step; one pass in such steps gives words as good as many do
 
 
@@ -20,10 +23,32 @@ class Codebook(NamedTuple):
     norms: np.ndarray  # (words,) squared lengths of the words
 
 
-def sample_patches(batch: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`(count, size * size * channels)`, each in the order (row, column, channel)."""
+def sample_patches(batch: np.ndarray, size: int, count: int, floor: float, rng: np.random.Generator) -> np.ndarray:
+    """`(count, size * size * channels)`, each in the order (row, column, channel).
+
+    They come from anywhere, unless most places are blank, as between small marks: then from where the texture is.
+    """
     windows = sliding_window_view(batch, (size, size, batch.shape[3]), axis=(1, 2, 3))
-    return windows[tuple(rng.integers(length, size=count) for length in windows.shape[:3])].reshape(count, -1)
+    patches = windows[tuple(rng.integers(length, size=count) for length in windows.shape[:3])].reshape(count, -1)
+    looked_at = patches[:KMEANS_BATCH].reshape(-1, size * size, batch.shape[3])
+    if np.mean(looked_at.var(axis=1).mean(axis=1) > TEXTURED * floor) >= ENOUGH_TEXTURED:
+        return patches
+    found = []
+    for image, its_windows in zip(batch, windows, strict=True):
+        rows, columns = np.nonzero(_variances(image, size) > TEXTURED * floor)
+        chosen = rng.permutation(len(rows))[: count // len(batch) + 1]
+        found.append(its_windows[rows[chosen], columns[chosen]].reshape(-1, patches.shape[1]))
+    textured = np.concatenate(found)
+    return textured[rng.integers(len(textured), size=count)] if len(textured) else patches
+
+
+def _variances(image: np.ndarray, size: int) -> np.ndarray:
+    """For the patch at each place, the mean of its channels' variances."""
+    total = np.zeros_like(image[..., 0], np.float32)
+    for channel in np.moveaxis(image, 2, 0).astype(np.float32, order="C"):
+        mean = cv2.blur(channel, (size, size), anchor=(0, 0))
+        total += cv2.blur(channel**2, (size, size), anchor=(0, 0)) - mean**2
+    return total[: len(total) - size + 1, : total.shape[1] - size + 1] / image.shape[2]
 
 
 def normalise(patches: np.ndarray, floor: float) -> np.ndarray:
@@ -61,7 +86,7 @@ def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: flo
             n_words,
             init="random",
             n_init=1,
-            batch_size=KMEANS_BATCH,
+            batch_size=min(KMEANS_BATCH, len(white)),
             max_iter=1,
             compute_labels=False,
             random_state=seed,

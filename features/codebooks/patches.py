@@ -11,7 +11,14 @@ from ..kernels.tile import PATCHES, pack
 from ..kernels.words import pool_distances, pool_threshold, respond
 from .pooling import Pooling
 
+PLAN_BYTES = 80  # for each patch: about ten arrays of indices
 RESPONSE_ROWS = 256 * PATCHES  # few enough for their responses to stay in the cache
+
+
+def patches_memory(rows: int, columns: int, size: int, stride: int, depth: int) -> int:
+    """About the bytes that one image's `Patches` need, with the making of their plan."""
+    strips = columns * (rows * stride + size) * size * depth * 4  # as floats, on some CPUs
+    return strips + rows * columns * PLAN_BYTES
 
 
 class Filters:
@@ -26,7 +33,7 @@ class Filters:
 
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         """`vectors @ weights.T * gains` for float32 weights. Unlike with BLAS, a row never depends on the others."""
-        slots = np.minimum(np.arange(len(vectors) + -len(vectors) % PATCHES), len(vectors) - 1)
+        slots = np.minimum(np.arange(len(vectors) + -len(vectors) % PATCHES, dtype=np.intp), len(vectors) - 1)
         out = np.empty((len(slots), len(self.gains)), np.float32)
         scales = np.ones(len(slots), np.float32)
         respond(vectors.reshape(-1), scales, slots * vectors.shape[1], self.bank, self.gains, out)

@@ -16,7 +16,7 @@ Grid = tuple[np.ndarray, np.ndarray]  # (cells, positions) down and across: each
 @lru_cache(maxsize=256)
 def edges(length: int, cells: int) -> np.ndarray:
     """The cells + 1 edges that cut range(length) into near-equal parts."""
-    return (2 * np.arange(cells + 1) * length + cells) // (2 * cells)
+    return (2 * np.arange(cells + 1, dtype=np.intp) * length + cells) // (2 * cells)
 
 
 def _axis(length: int, cells: int, smooth: bool, step: int) -> np.ndarray:
@@ -46,7 +46,10 @@ def sliding(length: int, step: int) -> np.ndarray:
 
 
 class Pooling(NamedTuple):
-    """Patch positions in the order of their slots. `kernels/words.py` explains slots and atoms."""
+    """Patch positions in the order of their slots. `kernels/words.py` explains slots and atoms.
+
+    The tile reads indices as `np.intp`, which is not numpy's default everywhere.
+    """
 
     order: np.ndarray  # (slots,) flat position in (rows, columns), or -1 for padding
     starts: np.ndarray  # (atoms + 1,)
@@ -66,16 +69,16 @@ def pooling(grids: Sequence[Grid]) -> Pooling:
     positions = np.argsort(atom, kind="stable")
     sizes = np.bincount(atom)
     padding = np.append(0, np.cumsum(-sizes % PATCHES))
-    order = np.full(len(atom) + padding[-1], -1)
+    order = np.full(len(atom) + padding[-1], -1, np.intp)
     order[np.arange(len(atom)) + padding[atom[positions]]] = positions
     by_grid = [sparse.kron(down[:, firsts[0]].T, across[:, firsts[1]].T, format="csr") for down, across in grids]
     shares = sparse.csr_array(sparse.hstack(by_grid), dtype=np.float32)
-    return Pooling(order, np.append(0, np.cumsum(sizes)) + padding, shares)
+    return Pooling(order, (np.append(0, np.cumsum(sizes)) + padding).astype(np.intp), shares)
 
 
 def unpooled(positions: np.ndarray) -> Pooling:
     """A plan in which each of these patches is a cell of its own."""
-    order = np.full(len(positions) * PATCHES, -1)
+    order = np.full(len(positions) * PATCHES, -1, np.intp)
     order[::PATCHES] = positions
     identity = sparse.csr_array(sparse.identity(len(positions), np.float32))
-    return Pooling(order, np.arange(len(positions) + 1) * PATCHES, identity)
+    return Pooling(order, np.arange(len(positions) + 1, dtype=np.intp) * PATCHES, identity)

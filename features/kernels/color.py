@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 from .simd import as_bits, as_float
 
 GREY_CHROMA = 4  # a pixel whose channels differ by less than this has no hue to speak of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 
 FEW_BINS = 24  # up to this many, `_sweep` is quicker than counting pixel by pixel...
 LONG_RUN = 512  # ...if the run is at least this long

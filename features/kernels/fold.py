@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 
 
 @kernel

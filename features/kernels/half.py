@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .compile import intrinsic, kernel
+from ...data.support.compile import intrinsic, kernel
 from .simd import as_bits, as_float
 
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 from .simd import LANES, load, splat, store, total, where_at_least
 
 NORMS = ("L1", "L1-sqrt", "L2", "L2-Hys")

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 
 
 @kernel

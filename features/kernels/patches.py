@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compile import kernel
+from ...data.support.compile import kernel
 from .simd import copy32
 
 SLACK = 64  # elements after the strips: copies run on for up to 32, and the tile reads whole groups of 4

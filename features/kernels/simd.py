@@ -13,7 +13,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from .compile import intrinsic
+from ...data.support.compile import intrinsic
 
 LANES = 16
 FLOAT = ir.FloatType()

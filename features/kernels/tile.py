@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .compile import intrinsic
+from ...data.support.compile import intrinsic
 from .cpu import Path
 from .simd import FLOAT, INT, address, broadcast, call
 

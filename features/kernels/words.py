@@ -9,7 +9,7 @@ encoded once, however many cells overlap on it.
 
 import numpy as np
 
-from .compile import inlined, kernel, summing_kernel
+from ...data.support.compile import inlined, kernel, summing_kernel
 from .simd import LANES, as_bits, load, splat, store
 from .tile import PATCHES, pool_tile, write_tile
 

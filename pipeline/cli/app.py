@@ -4,6 +4,7 @@ import gc
 import io
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -62,6 +63,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # unwind, and remove half-written files
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    warnings.filterwarnings("ignore", module="PIL")  # about metadata, which viewers pass over too
     # Imports make hundreds of thousands of objects that live to the end. Sweeping them takes a fifth of a short run.
     gc.set_threshold(200_000)
     try:

@@ -8,15 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
+from ...data.support.progress import printable
 from . import options, printing
-from .terminal import printable, reporting
+from .terminal import reporting
 
 
 @contextmanager
-def _job(resources: options.Resources, outputs: list[str | None], model: str | None = None) -> Iterator[None]:
+def _job(resources: options.Resources, outputs: dict[Any, str | None], model: str | None = None) -> Iterator[None]:
     """Report errors and progress, and use any cluster. The job itself checks its outputs against DATA's files."""
     with reporting():
-        from ...data.support.files import check_outputs
+        from ...data.outputs import check_outputs
 
         check_outputs(outputs, [model])
         from ..engine.cluster import connected
@@ -38,7 +39,9 @@ def train(
     preset: options.Preset = "default",
     classifier: options.Classifier = "softmax",
     features: options.Features = None,
+    class_weight: options.ClassWeight = "balanced",
     holdout: options.Holdout = 0.2,
+    include_seen: options.IncludeSeen = False,
     cv: Annotated[int | None, typer.Option(min=2, metavar="K", help="Cross-validate, and hold nothing out.")] = None,
     report: options.Report = None,
     as_json: options.Json = False,
@@ -49,7 +52,7 @@ def train(
     resources: options.Resources,
 ) -> None:
     """Train a model, and score it on images that it has not seen."""
-    with _job(resources, [output, report]):
+    with _job(resources, {"model": output, "report": report}):
         from ..classifier import ImageClassifier
         from ..jobs.train import train
 
@@ -57,12 +60,22 @@ def train(
             preset,
             features=features,
             classifier=classifier,
+            class_weight=class_weight,
             skip_unreadable=skip_unreadable,
             random_state=seed,
             **by_hand.given(),
             **resources.given(),
         )
-        result = train(model, data, holdout=holdout, cv=cv, output=output, report=report, **source.given())
+        result = train(
+            model,
+            data,
+            holdout=holdout,
+            cv=cv,
+            include_seen=include_seen,
+            output=output,
+            report=report,
+            **source.given(),
+        )
         printing.show(result, as_json, printing.training)
         print(f"Saved {printable(output)}", file=sys.stderr)
 
@@ -79,13 +92,14 @@ def predict(
     """Label images, as CSV: path, label, confidence, unfamiliar, error."""
     rows_on_screen = not output and sys.stdout.isatty()  # a progress bar would get among them
     with reporting(bars=not rows_on_screen):
-        from ...data.support.files import check_outputs, replacing_text
+        from ...data.outputs import check_outputs
+        from ...data.support.files import replacing_text
         from ..engine.cluster import connected
         from ..jobs.predict import expand, write_predictions
 
         fitted = _loaded(model, **resources.given())
         files = expand(paths)
-        check_outputs([output], chain([model], files))
+        check_outputs({"table": output}, chain([model], files))
         with connected(resources.scheduler), replacing_text(output) as file:
             failures = write_predictions(fitted, files, file, probabilities)
         if failures:
@@ -99,7 +113,7 @@ def evaluate(
     split: Annotated[str | None, typer.Option(help="The split to score; by default test, or else val.")] = None,
     positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Find a threshold for this class.")] = None,
     recall: options.Recall = None,
-    include_seen: Annotated[bool, typer.Option("--include-seen", help="Score pictures from training too.")] = False,
+    include_seen: options.IncludeSeen = False,
     report: options.Report = None,
     as_json: options.Json = False,
     seed: options.UnusedSeed = 0,
@@ -110,7 +124,7 @@ def evaluate(
     """Score a model on labelled images."""
     if recall and positive is None:
         raise typer.BadParameter("--recall needs --positive, the class to catch.")
-    with _job(resources, [report], model):
+    with _job(resources, {"report": report}, model):
         from ..jobs.evaluate import USUAL_RECALL, evaluate
 
         result = evaluate(
@@ -130,7 +144,9 @@ def benchmark(
     data: options.Data,
     *,
     preset: options.Preset = "default",
+    class_weight: options.ClassWeight = "balanced",
     holdout: options.Holdout = 0.2,
+    include_seen: options.IncludeSeen = False,
     report: options.Report = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -139,14 +155,16 @@ def benchmark(
     resources: options.Resources,
 ) -> None:
     """Compare raw pixels, each feature alone, and all together, with SVM and softmax."""
-    with _job(resources, [report]):
+    with _job(resources, {"report": report}):
         from ..jobs.benchmark import benchmark
 
         result = benchmark(
             data,
             holdout=holdout,
             report=report,
+            include_seen=include_seen,
             preset=preset,
+            class_weight=class_weight,
             random_state=seed,
             skip_unreadable=skip_unreadable,
             **source.given(),
@@ -170,7 +188,7 @@ def extract(
     """Write every image's feature vector, for use elsewhere."""
     if model and (features or preset != "default"):
         raise typer.BadParameter("A model brings its own features, so --model goes without --features and --preset.")
-    with _job(resources, [output], model):
+    with _job(resources, {"features": output}, model):
         from ..classifier import ImageClassifier
         from ..jobs.extract import extract
 
@@ -192,10 +210,10 @@ def explain(
 ) -> None:
     """Show where in an image the evidence for a class lies."""
     with reporting():
-        from ...data.support.files import check_outputs
+        from ...data.outputs import check_outputs
         from ..report.figures import save_explanation
 
-        check_outputs([output], [model, image])
+        check_outputs({"image": output}, [model, image])
         explanation = _loaded(model).explain(image, label)
         save_explanation(explanation, output)
         printing.show(explanation, False, printing.evidence)

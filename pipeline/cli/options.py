@@ -29,6 +29,17 @@ Classifier = Annotated[Literal["softmax", "svm"], typer.Option(help="The loss.")
 Features = Annotated[
     str | None, typer.Option(callback=parsing.blocks, help=f"Some of: {', '.join(BUILT_IN)}; with commas.")
 ]
+ClassWeight = Annotated[
+    str,
+    typer.Option(
+        callback=parsing.class_weight,
+        metavar="WEIGHTS",
+        help="How much each class counts: balanced, none (each image the same), or such as good=1,cracked=5.",
+    ),
+]
+IncludeSeen = Annotated[
+    bool, typer.Option("--include-seen", help="Score images that were trained on, and their near-copies, too.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the split, the codebooks and the shuffles.")]
 Holdout = Annotated[
     float,
@@ -68,6 +79,9 @@ class Source(_Group):
     group_column: _Column = None
     file_column: _Column = None
     label_column: _Column = None
+    class_depth: Annotated[
+        int | None, _reading(min=1, metavar="N", help="The classes are the folders N levels below DATA or its splits.")
+    ] = None
 
 
 @dataclass

@@ -59,19 +59,33 @@ def blocks(value: str | None) -> str | None:
     return value
 
 
+def _numbers_by_name(value: str) -> dict[str, float]:
+    """From text such as "a=0.5,b=1". Empty unless all of it is names with positive numbers."""
+    try:
+        pairs = (pair.rsplit("=", 1) for pair in value.split(","))
+        numbers = {name.strip(): float(number) for name, number in pairs}
+    except ValueError:
+        return {}
+    return numbers if all(0 < number < float("inf") for number in numbers.values()) else {}
+
+
 def weights(value: str | None) -> dict[str, float] | None:
-    """{block: weight}, from text such as "color=0.5,words=1"."""
+    """{block: weight}."""
     if not value:
         return None
-    wrong = typer.BadParameter("Give blocks and positive numbers, such as color=0.5,words=1.")
-    try:
-        pairs = (pair.split("=") for pair in value.split(","))
-        by_block = {name.strip(): float(weight) for name, weight in pairs}
-    except ValueError:
-        raise wrong from None
-    if not all(is_block_name(name) and 0 < weight < float("inf") for name, weight in by_block.items()):
-        raise wrong
+    by_block = _numbers_by_name(value)
+    if not by_block or not all(map(is_block_name, by_block)):
+        raise typer.BadParameter("Give blocks and positive numbers, such as color=0.5,words=1.")
     return by_block
+
+
+def class_weight(value: str) -> Any:
+    """`ImageClassifier`'s `class_weight`."""
+    if value.lower() in ("balanced", "none"):
+        return "balanced" if value.lower() == "balanced" else None
+    if by_class := _numbers_by_name(value):
+        return by_class
+    raise typer.BadParameter("Give balanced, none, or classes and positive numbers, such as good=1,cracked=5.")
 
 
 def image_size(value: str | None) -> tuple[int, int] | None:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ...data.support.errors import listing
+from ...data.support.progress import printable
 from ...data.support.sizes import format_size
 from ..scoring.wording import Summary, caveats, counted, headline, percent, weakest
-from .terminal import printable
 
 # So that the output fits a screen or two. --json has everything.
 MOST_CLASSES = 30
@@ -63,7 +63,11 @@ def training(result: Summary) -> list[str]:
         lines += [f"Cross-validation in {len(folds['fold_accuracies'])} folds: {each}.", *scores(folds), ""]
     if result["scored_on"]:
         return [*lines, f"Scored on the {result['scored_on']} images, which the model has not seen.", *scores(result)]
-    return [*lines, *caveats(result), "The model has seen every image" + ("." if folds else ", so there is no score.")]
+    return [
+        *lines,
+        *caveats(result),
+        "The model has seen every image, or a copy of it" + ("." if folds else ", so there is no score."),
+    ]
 
 
 def comparison(result: Summary) -> list[str]:
@@ -112,8 +116,10 @@ def findings(result: Summary) -> list[str]:
     problems = {
         "Unreadable files": [f"{bad['path']}: {bad['error']}" for bad in result["unreadable"]],
         "Pictures with duplicates": list(map(listing, result["duplicates"])),
+        "Pictures with near-copies": list(map(listing, result["near_copies"])),
         "Pictures under two labels": list(map(listing, result["label_conflicts"])),
         "Pictures in both train and test": list(map(listing, result["in_train_and_test"])),
+        "Files that are used in part": [f"{one['path']}: {one['note']}" for one in result["partly_used"]],
     }
     for title, found in problems.items():
         lines.append(f"{title}: {len(found):,}")

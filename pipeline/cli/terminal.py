@@ -1,7 +1,6 @@
 """Notes and progress bars on standard error, and errors as one message."""
 
 import logging
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,12 +8,8 @@ from typing import Any
 
 import typer
 
-from ...data.support.progress import log, tracker
-
-
-def printable(text: object) -> str:
-    """Text with its control characters, and bytes that are not characters, written out, so that it stays text."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], str(text))
+from ...data.support.errors import DataError
+from ...data.support.progress import log, printable, tracker
 
 
 class _Notes(logging.Handler):
@@ -25,7 +20,7 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self.said:
             self.said.add(message)
-            print(printable(message), file=sys.stderr)
+            print(message, file=sys.stderr)
 
 
 def _bar(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
@@ -38,6 +33,14 @@ def _bar(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
         for item in items:
             yield item
             progress.advance(task)
+
+
+def _lines(error: Exception) -> Iterable[object]:
+    if isinstance(error, DataError):
+        return error.args
+    if isinstance(error, OSError) and error.filename:
+        return [f"{error.filename}: {error.strerror}."]
+    return [str(error) or "There is not enough memory. Use a smaller preset."]
 
 
 @contextmanager
@@ -53,8 +56,7 @@ def reporting(bars: bool = True) -> Iterator[None]:
     except BrokenPipeError:
         raise  # the reader has had enough, and the parser ends quietly
     except (ValueError, OSError, MemoryError) as error:
-        message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        print("Error:", printable(message) or "There is not enough memory. Use a smaller preset.", file=sys.stderr)
+        print("Error:", "\n".join(map(printable, _lines(error))), file=sys.stderr)
         raise typer.Exit(1) from None
     finally:
         tracker.reset(token)

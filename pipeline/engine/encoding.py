@@ -15,7 +15,7 @@ from .reading import shard_rows
 from .work import Work
 
 HALF_BYTES = 2
-KERNEL_MEMORY = 30e6  # patches, packed codebooks and other scratch arrays
+KERNEL_MEMORY = 20e6  # packed codebooks and other scratch arrays
 WORKING_BYTES = 5 * 4  # for each feature being made: float32 for a view, the sum, its root, the stack's row, and slack
 
 
@@ -29,8 +29,10 @@ def half_features(stack: FeatureStack, batch: np.ndarray) -> np.ndarray:
 
 def encoding_memory(stack: FeatureStack, n_images: int) -> float:
     """About the bytes that `half_features` needs."""
-    at_a_time = stack.chunk_rows(tuple(stack.shape_))
-    return KERNEL_MEMORY + stack.n_features_out_ * (HALF_BYTES * n_images + WORKING_BYTES * at_a_time)
+    shape = tuple(stack.shape_.tolist())
+    at_a_time = min(n_images, stack.chunk_rows(shape))
+    for_each = WORKING_BYTES * stack.n_features_out_ + stack.working_memory(shape)
+    return KERNEL_MEMORY + HALF_BYTES * stack.n_features_out_ * n_images + for_each * at_a_time
 
 
 def _encode_shard(stack: FeatureStack, task: tuple[str, np.ndarray]) -> tuple[str, Entry]:

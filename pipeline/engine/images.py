@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 
 from ...data.facts import FACTS, is_readable
-from ...data.inputs import Images, name_of, refuse, source_digest
+from ...data.inputs import Images, note_skipped, note_unused_parts, refuse, source_digest, with_unused_parts
 from ...data.prepare import Preparation
-from ...data.support.progress import log
 from ...data.support.threads import spans
 from ...features.cache.entries import Entry
 from ...features.cache.keys import key
-from .reading import ReadingPlan, ReadingTask
+from .reading import FEWEST_CHUNK_ROWS, ReadingPlan, ReadingTask
 from .work import Work
 from .workspace import Workspace
 
@@ -99,9 +98,16 @@ class PreparedImages:
             refuse(self.sources, errors, f"{advice}.")
         if not skip:
             refuse(self.sources, errors, f"{advice}, or pass --skip-unreadable.")
-        for source, error in errors.items():
-            log.warning(f"Skipped {name_of(self.sources, source)}: {error}")
+        note_skipped(self.sources, errors)
+        if darkest is not None:
+            unused = with_unused_parts(facts)
+            note_unused_parts(self.sources, {field: self.index[some].tolist() for field, some in unused.items()})
         return np.flatnonzero(~np.isin(self.index, list(errors)))
+
+    def are_all_the_same(self) -> bool:
+        """Whether every image has become the same picture."""
+        first = self.take(slice(1))
+        return all((self.take(rows) == first).all() for rows in spans(len(self), FEWEST_CHUNK_ROWS))
 
     def take(self, index: np.ndarray | slice) -> np.ndarray:
         """The prepared pixels of some of the images, as a batch."""

@@ -21,6 +21,7 @@ class LabelledImages:
     labels: np.ndarray
     groups: np.ndarray | None = None
     weights: np.ndarray | None = None
+    copies: np.ndarray | None = None  # a row of `copies.COPIES` for each, once they have been looked for
 
     @classmethod
     def read(cls, workspace: Workspace, dataset: Dataset, preparation: Preparation) -> Self:
@@ -32,9 +33,24 @@ class LabelledImages:
         return len(self.labels)
 
     @property
+    def families(self) -> np.ndarray:
+        """For each image, a name that it shares with its copies."""
+        return self.images.facts["picture"] if self.copies is None else self.copies["family"]
+
+    @property
+    def first_of_each_family(self) -> np.ndarray:
+        """Their positions, in rising order."""
+        return np.sort(np.unique(self.families, return_index=True)[1])
+
+    @property
+    def n_copies(self) -> int:
+        """How many of the images repeat another, exactly or nearly."""
+        return len(self) - len(np.unique(self.families))
+
+    @property
     def units(self) -> np.ndarray:
         """For each image, a name of the set that must stay on one side of any split."""
-        return units(self.images.facts["picture"], self.groups)
+        return units(self.families, self.groups)
 
     def subset(self, index: np.ndarray) -> Self:
         """Some of the images, by position or by a mask."""
@@ -44,7 +60,12 @@ class LabelledImages:
             labels=self.labels[index],
             groups=None if self.groups is None else self.groups[index],
             weights=None if self.weights is None else self.weights[index],
+            copies=None if self.copies is None else self.copies[index],
         )
+
+    def originals(self) -> Self:
+        """The first image of each family."""
+        return self.subset(self.first_of_each_family)
 
     def prepared_by(self, preparation: Preparation) -> Self:
         """The same images with this preparation."""

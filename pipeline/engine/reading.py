@@ -2,11 +2,11 @@
 
 import math
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.inputs import Images, evenly_spaced, is_path, pixel_count
+from ...data.inputs import Images, content_of, evenly_spaced, is_path, pixel_count
 from ...data.prepare import Preparation, Prepared
 from ...data.support.errors import DataError
 from .cluster import active_client
@@ -55,5 +55,5 @@ class ReadingPlan:
         """The task for one chunk. A worker has another working folder, so it gets absolute paths."""
         if not self._remote or isinstance(self._images, np.ndarray):
             return ReadingTask(self._images[rows])
-        items = [os.path.abspath(item) if is_path(item) else item for item in self._images[rows]]
+        items: list[Any] = [os.path.abspath(item) if is_path(item) else content_of(item) for item in self._images[rows]]
         return ReadingTask(items, visible=tuple(item for item in items if is_path(item) and os.access(item, os.R_OK)))

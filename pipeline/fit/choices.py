@@ -7,11 +7,13 @@ from ..linear.estimators import LinearClassifier
 
 
 def describe(
-    preparation: Preparation, stack: FeatureStack, classifier: LinearClassifier, validated: list[str]
+    preparation: Preparation, stack: FeatureStack, classifier: LinearClassifier, validated: list[str], balancing: str
 ) -> dict[str, str]:
     """{topic: words} for fitted parts. `validated` are the topics that tuning chose."""
     images = f"{preparation.width}x{preparation.height} {'RGB' if preparation.channels == 3 else 'grey'}"
-    if preparation.white:
+    if preparation.black:
+        images += f", black at {preparation.black:g}"
+    if preparation.white is not None:
         images += f", white at {preparation.white:g}"
     blocks = stack.blocks_.items()
     choices = {
@@ -22,6 +24,7 @@ def describe(
         "codebooks": ", ".join(f"{block.size:,} {name}" for name, block in blocks if isinstance(block, Bag)),
         "features": f"{stack.n_features_out_:,}",
         "classifier": f"{classifier.name}, alpha {classifier.alpha_:.3g}",
+        "balancing": balancing,
     }
     for topic in validated:
         choices[topic] += " (validated)"

@@ -15,7 +15,7 @@ from ..linear.validation import calibrated_errors
 RIDGES = 4.0 ** np.arange(-7, 2)  # times the mean squared length of a row
 USUAL_RIDGE = 4  # the position in RIDGES that a first search starts from
 BIAS_SHARE = 20  # a constant column, whose square is this many times smaller than a row's, stands for the bias
-FEWEST_ROWS = 10  # with fewer, any difference between settings is chance
+FEWEST_ROWS = 30  # with fewer, a difference between settings is mostly chance, and choosing by it flatters validation
 WORST_ERROR = 2.0  # of a Brier score
 # A class is harmed if its Brier score rises by this much, and by this many standard errors. Any of many classes may
 # pass a looser test by chance.

@@ -3,18 +3,21 @@
 Cross-validation reads once and fits many times, and the benchmark fits two classifiers on the same features.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.dataset import Dataset, checked
 from ...data.facts import is_readable
 from ...data.inputs import Images, evenly_spaced
-from ...data.prepare import Preparation, darkest_peak
+from ...data.levels import darkest_peak
+from ...data.prepare import Preparation
 from ...data.support.errors import DataError, listing
 from ...data.support.progress import log
 from ...features.stack import FeatureStack
+from ..engine.copies import with_copies
 from ..engine.encoding import extract_features
 from ..engine.images import PreparedImages
 from ..engine.labelled import LabelledImages
@@ -22,9 +25,11 @@ from ..engine.workspace import Workspace
 from ..linear.rows import Rows
 from ..linear.targets import check_weights
 from ..linear.training import training_memory
+from ..model.bounds import Bounds
 from ..model.familiarity import Familiarity
 from ..model.file import PARAMETERS
 from ..model.fitted import FittedModel
+from ..model.seen import Seen
 from .choices import describe
 from .head import fit_head
 from .learning import learn_stack
@@ -78,6 +83,14 @@ def check_classes(labels: np.ndarray) -> None:
         raise DataError(f"All the images are of one class, {listing(classes)}. Training needs at least two classes.")
 
 
+def _check_class_weights(class_weight: Any, classes: np.ndarray) -> None:
+    """Raise for what is likely a slip in a name: a weight for no class, while some class has none."""
+    names = set(classes.tolist())
+    if isinstance(class_weight, Mapping) and set(class_weight) - names and names - set(class_weight):
+        unknown = listing(map(repr, set(class_weight) - names))
+        raise DataError(f"The class weights name {unknown}, and the classes are: {listing(classes, 20)}.")
+
+
 def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
     """Fit the preparation and the features on the training set, and extract them all once."""
     preparation = settings.preparation_for(data.images.facts)
@@ -85,9 +98,19 @@ def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
     data = data.usable(settings.skip_unreadable, darkest_peak(data.images.facts))
 
     check_classes(data.labels)
+    if data.images.are_all_the_same():
+        raise DataError(
+            f"All {len(data):,} images become the same picture, so there is nothing to learn. Are they blank, or white "
+            "on a transparent ground, which is shown as white? Then save them on a dark one."
+        )
+    data = with_copies(data)
+    if data.n_copies:
+        log.info(f"{data.n_copies:,} of the training images repeat another, exactly or nearly.")
     classes, counts = np.unique(data.labels, return_counts=True)
     if (counts == 1).any():
         log.warning(f"These classes have one training image each, too few to rely on: {listing(classes[counts == 1])}.")
+
+    _check_class_weights(settings.class_weight, classes)
 
     stack, validated = learn_stack(settings, data)
     needed = training_memory(n_rows=len(data), n_features=stack.n_features_out_, n_classes=len(classes))
@@ -100,16 +123,17 @@ def fit_classifier(settings: Settings, features: TrainingFeatures) -> FittedMode
     """Fit the classifier, its temperature, and what familiar features look like."""
     data = features.data
     classifier = settings.unfitted_classifier()
-    temperature = fit_head(classifier, features.rows, data, settings.class_weight)
+    head = fit_head(classifier, features.rows, data, settings.class_weight)
     return FittedModel(
         preparation=features.preparation,
         darkest=features.darkest,
         stack=features.stack,
         classifier=classifier,
-        temperature=temperature,
+        calibration=head.calibration,
         familiarity=Familiarity.fit(data, features.rows, features.stack.slices_, settings.seed),
-        pictures=np.unique(data.images.facts["picture"]),
-        choices=describe(features.preparation, features.stack, classifier, features.validated),
+        bounds=Bounds.fit(data, settings.seed),
+        seen=Seen.fit(data),
+        choices=describe(features.preparation, features.stack, classifier, features.validated, head.balancing),
         parameters={name: getattr(settings, name) for name in PARAMETERS},
     )
 

@@ -2,16 +2,22 @@
 
 from typing import Any
 
+from ...data.outputs import check_outputs
 from ...data.sources.loading import OPTIONS, input_files, load_splits
 from ...data.support.errors import DataError
-from ...data.support.files import PathLike, check_outputs
+from ...data.support.files import PathLike
 from ..classifier import ImageClassifier, settings_for, workspace_for
 from ..scoring.comparison import compare_features
 from ..scoring.partition import HOLDOUT, read_train_and_test
 
 
 def benchmark(
-    data: Any, *, holdout: float = HOLDOUT, report: PathLike | None = None, **parameters: Any
+    data: Any,
+    *,
+    holdout: float = HOLDOUT,
+    include_seen: bool = False,
+    report: PathLike | None = None,
+    **parameters: Any,
 ) -> dict[str, Any]:
     """Compare raw pixels, each feature alone, and all together, each with SVM and softmax, on one split of DATA.
 
@@ -21,6 +27,8 @@ def benchmark(
         Anything that `visword.data.load` takes.
     holdout : float, default=0.2
         The share that is held out where DATA has no split to score on.
+    include_seen : bool, default=False
+        Score the whole of a given split, as published figures do, even images with a copy in the training set.
     report : str or path-like, optional
         An HTML report to write.
     **parameters
@@ -44,13 +52,13 @@ def benchmark(
     template = ImageClassifier(**parameters)
     settings = settings_for(template)
     splits = load_splits(data, **options)
-    check_outputs([report], input_files(data, splits))
+    check_outputs({"report": report}, input_files(data, splits))
 
     with workspace_for(template) as workspace:
-        train, test, notes = read_train_and_test(settings, workspace, splits, holdout)
+        train, test, notes = read_train_and_test(settings, workspace, splits, holdout, include_seen)
         if not len(test):
             raise DataError("There are too few different images to hold any out, so there is nothing to score on.")
-        compared = list(compare_features(settings, train, test))
+        compared = list(compare_features(settings, train, test, include_seen))
         rows = [one.row for one in compared]
         _, model, outcome = compared[-1]  # all the features
         if report is not None:
@@ -60,6 +68,6 @@ def benchmark(
         return {
             "rows": rows,
             "n_images": len(outcome.data),
+            **outcome.notes,
             **notes,
-            "n_seen_in_training": outcome.notes["n_seen_in_training"],
         }

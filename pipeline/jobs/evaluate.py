@@ -3,11 +3,11 @@
 from typing import Any
 
 from ...data.dataset import checked
-from ...data.sources.loading import input_files, load, load_splits
-from ...data.support.files import PathLike, check_outputs
+from ...data.outputs import check_outputs
+from ...data.sources.loading import input_files, load, load_grouped_like
+from ...data.support.files import PathLike
 from ..classifier import ImageClassifier, fitted_model, settings_for, workspace_for
 from ..engine.labelled import LabelledImages
-from ..scoring.leaks import Counts, without_groups
 from ..scoring.outcome import outcome_on_unseen
 from ..scoring.partition import scoring_split
 
@@ -23,12 +23,12 @@ def evaluate(
     recall: float = USUAL_RECALL,
     include_seen: bool = False,
     report: PathLike | None = None,
-    **options: str | None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Score a fitted model.
 
-    Pictures that the model was trained on, and images of groups that are also in DATA's training split, are counted
-    and left out of the score.
+    Pictures that the model was trained on, their near-copies, and images of groups that it was trained on are counted
+    and left out of the score. Unless `options` say otherwise, groups are found as they were in training.
 
     Parameters
     ----------
@@ -67,23 +67,26 @@ def evaluate(
         raise ValueError(f"recall={recall!r} will not do. It must be above 0 and at most 1, such as 0.95.")
     fitted = fitted_model(model)
     skip_unreadable = settings_for(model).skip_unreadable
-    splits = load_splits(data, **options)
-    check_outputs([report], input_files(data, splits))
+    splits = load_grouped_like(fitted.grouping, data, **options)
+    check_outputs({"report": report}, input_files(data, splits))
     part = load(splits, split or scoring_split(splits))
     training = None if part is splits.get("train") else splits.get("train")
 
     with workspace_for(model) as workspace:
         scored = LabelledImages.read(workspace, checked(part), fitted.preparation)
-        counts: Counts = {}
-        if training and not include_seen:
-            scored, counts = without_groups(scored, training.groups)
+        is_needed = report is not None or not include_seen
+        trained = LabelledImages.read(workspace, training, fitted.preparation) if training and is_needed else None
         outcome = outcome_on_unseen(
-            fitted, scored, skip_unreadable, include_seen=include_seen, positive=positive, recall=recall
+            fitted,
+            scored,
+            skip_unreadable,
+            training=trained,
+            include_seen=include_seen,
+            positive=positive,
+            recall=recall,
         )
-        outcome.notes |= counts
         if report is not None:
             from ..report.page import write_report  # matplotlib is slow to import
 
-            read = LabelledImages.read(workspace, training, fitted.preparation) if training else None
-            write_report(report, fitted, outcome, read)
+            write_report(report, fitted, outcome, trained)
         return outcome.summary()

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...data.dataset import Splits
 from ...data.inputs import is_path
+from ...data.outputs import check_outputs
 from ...data.sources.loading import input_files, load_splits
-from ...data.support.files import PathLike, check_outputs, replacing
+from ...data.support.files import PathLike, replacing
 from ..classifier import ImageClassifier, settings_for, workspace_for
 from ..engine.encoding import extract_features
 from ..engine.labelled import LabelledImages
@@ -18,14 +19,14 @@ from ..linear.rows import Rows
 from ..scoring.partition import training_split
 
 
-def extract(estimator: ImageClassifier, data: Any, output: PathLike, **options: str | None) -> tuple[int, int]:
+def extract(estimator: ImageClassifier, data: Any, output: PathLike, **options: Any) -> tuple[int, int]:
     """Write the features of all DATA's splits, and return the shape of their matrix.
 
     If the estimator is not fitted, its features are fitted here, on the training split if there is one.
     """
     settings = settings_for(estimator)
     splits = load_splits(data, **options)
-    check_outputs([output], input_files(data, splits))
+    check_outputs({"features": output}, input_files(data, splits))
     with workspace_for(estimator) as workspace:
         fitted = getattr(estimator, "model_", None)
         if fitted is None:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from ...data.sources.folders import find_images
+from ...data.sources.walk import find_images
 from ...data.support.errors import DataError
+from ...data.support.progress import printable
 from ..classifier import ImageClassifier, fitted_model, resources_for
 from ..model.fitted import FittedModel
 from ..model.predict import Chunk, stream
@@ -40,7 +41,8 @@ def write_predictions(estimator: ImageClassifier, paths: list[str], file: TextIO
     class_columns = [f"p({label})" for label in model.classes] if probabilities else []
     plain = csv.writer(file, lineterminator="\n")
     quoting = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)  # csv leaves a lone carriage return bare
-    plain.writerow(COLUMNS + class_columns)
+    shown = printable if file.isatty() else str  # elsewhere a name must stay as it is, to be found again
+    plain.writerow(map(shown, COLUMNS + class_columns))
 
     names = map(as_cell, paths)
     failures = 0
@@ -49,7 +51,7 @@ def write_predictions(estimator: ImageClassifier, paths: list[str], file: TextIO
         for cells in _cells(chunk, labels, len(class_columns)):
             name = next(names)
             writer = quoting if "\r" in name + cells[0] else plain
-            writer.writerow([name, *cells])
+            writer.writerow(map(shown, [name, *cells]))
     return failures
 
 

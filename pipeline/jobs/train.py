@@ -1,13 +1,16 @@
 """Train on DATA and score honestly: what `visword train` does."""
 
+from dataclasses import replace
 from typing import Any
 
-from ...data.sources.loading import input_files, load_splits
-from ...data.support.files import PathLike, check_outputs
+from ...data.outputs import check_outputs
+from ...data.sources.loading import GROUPING, input_files, load_splits
+from ...data.support.files import PathLike
 from ..classifier import ImageClassifier, settings_for, workspace_for
 from ..fit.stages import fit_model
 from ..model import file
 from ..scoring.comparison import cross_validate
+from ..scoring.leaks import AllSeenError
 from ..scoring.outcome import outcome_on_unseen
 from ..scoring.partition import HOLDOUT, read_train_and_test
 
@@ -18,9 +21,10 @@ def train(
     *,
     holdout: float = HOLDOUT,
     cv: int | None = None,
+    include_seen: bool = False,
     output: PathLike | None = None,
     report: PathLike | None = None,
-    **options: str | None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Fit a model on DATA's training images, and score it on images that it has not seen.
 
@@ -36,6 +40,8 @@ def train(
         The share that is held out where DATA has no split to score on. 0 trains on everything.
     cv : int, optional
         Also cross-validate the whole procedure in this many folds of the training images. Then nothing is held out.
+    include_seen : bool, default=False
+        Score the whole of a given split, as published figures do, even images with a copy in the training set.
     output : str or path-like, optional
         Where to save the model, as soon as it is trained.
     report : str or path-like, optional
@@ -61,26 +67,32 @@ def train(
     if output is not None:
         file.require_storable(settings.given_parts)
     splits = load_splits(data, **options)
-    check_outputs([output, report], input_files(data, splits))
+    check_outputs({"model": output, "report": report}, input_files(data, splits))
 
     with workspace_for(model) as workspace:
-        training, test, result = read_train_and_test(settings, workspace, splits, 0 if cv else holdout)
+        training, test, result = read_train_and_test(settings, workspace, splits, 0 if cv else holdout, include_seen)
         if cv:
             result["cross_validation"] = cross_validate(settings, training, cv)
-        fitted = fit_model(settings, training)
+        grouping = {name: options[name] for name in GROUPING if options.get(name)}
+        fitted = replace(fit_model(settings, training), grouping=grouping)
         model.model_ = fitted
         if output is not None:
             file.save(fitted, output)
         result["choices"] = fitted.choices
 
-        if fitted.was_trained_on(test.images.facts).all():
-            outcome = None
-            result |= {"scored_on": None, "n_seen_in_training": len(test)}
-        else:
-            outcome = outcome_on_unseen(fitted, test, settings.skip_unreadable)
+        outcome = None
+        try:
+            if len(test):
+                skip = settings.skip_unreadable
+                outcome = outcome_on_unseen(fitted, test, skip, training=training, include_seen=include_seen)
+        except AllSeenError as error:
+            result = error.counts | result
+        if outcome:
             outcome.notes["n_unreadable"] += result["n_unreadable"]
             outcome.notes = result | outcome.notes
             result = outcome.summary()
+        else:
+            result = {"n_seen_in_training": 0} | result | {"scored_on": None}
 
         if report is not None:
             from ..report.page import write_report  # matplotlib is slow to import

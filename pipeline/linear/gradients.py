@@ -5,6 +5,15 @@ from typing import Any
 
 import numpy as np
 
+N_BLOCKS = 32  # runs of coordinates, each of which is tried along a random direction of its own
+N_SEARCHED = 3  # the worst of them, which are halved down to one coordinate
+KINK = 1e-5  # the two one-sided slopes differ by more than this share of their size only across a kink
+SHORTER_STEPS = (1, 30, 900)  # what the step is divided by, in turn, to get clear of a kink
+ROUNDING = 10 * np.finfo(float).eps  # of a loss that is a long sum, relative to it
+RIGHT = 1e-6  # the error that rounding alone may cause in a right gradient
+
+Function = Callable[[np.ndarray], tuple[Any, Any]]
+
 
 def _nudged(function: Callable[[np.ndarray], Any], point: np.ndarray, index: int, step: float) -> float:
     moved = point.copy()
@@ -38,8 +47,50 @@ def numerical_gradient(function: Callable[[np.ndarray], Any], point: Any, step: 
     return np.reshape(rises, point.shape) / (2 * step)
 
 
+class _Slopes:
+    """Compares a gradient with differences along any direction."""
+
+    def __init__(self, function: Function, point: np.ndarray, step: float, rng: np.random.Generator) -> None:
+        self._function = function
+        self._point = point
+        self._step = step
+        self._rng = rng
+        loss, gradient = function(point.copy())
+        self._loss = float(loss)
+        self.gradient = np.asarray(gradient, np.float64)
+
+    def miss(self, coordinates: np.ndarray) -> tuple[float, float]:
+        """How far the gradient is from the slope along a random direction in these coordinates; and that, relatively."""
+        direction = np.zeros_like(self._point)
+        direction.flat[coordinates] = self._rng.normal(size=len(coordinates))
+        direction /= np.linalg.norm(direction)
+        claimed = float(np.vdot(self.gradient, direction))
+        for divisor in SHORTER_STEPS:
+            step = self._step / divisor
+            far_left, left, right, far_right = (
+                (float(self._function(self._point + times * step * direction)[0]) - self._loss) / (times * step)
+                for times in (-2, -1, 1, 2)
+            )
+            # Each of these is free of the curvature's error. A kink on one side leaves the other side's right.
+            slopes = np.array([2 * left - far_left, (left + right) / 2, 2 * right - far_right])
+            noise = ROUNDING * abs(self._loss) / step
+            size = max(abs(claimed), np.abs(slopes).max(), noise / RIGHT, np.finfo(float).tiny)
+            miss = float(np.abs(slopes - claimed).min())
+            if not np.ptp(slopes) > KINK * size or miss < RIGHT * size:
+                return miss, miss / size
+        # The point is on a kink, where anything between the slopes of the two sides is a subgradient.
+        miss = float(abs(claimed - np.clip(claimed, min(left, right), max(left, right))))
+        return miss, miss / size
+
+    def worst_in(self, coordinates: np.ndarray) -> np.ndarray:
+        """The one coordinate that is left after keeping the half that misses by more, again and again."""
+        while len(coordinates) > 1:
+            coordinates = max(np.array_split(coordinates, 2), key=lambda half: self.miss(half)[0])
+        return coordinates
+
+
 def gradient_check(
-    function: Callable[[np.ndarray], tuple[Any, Any]],
+    function: Function,
     point: Any,
     n_checks: int = 200,
     step: float = 1e-5,
@@ -47,11 +98,12 @@ def gradient_check(
 ) -> float:
     """The worst relative error of the gradient that `function(point) -> (loss, gradient)` returns.
 
-    Below 1e-5 the gradient is right; above 1e-2 it is wrong. Up to `n_checks` coordinates are tried.
+    Below 1e-5 the gradient is right; above 1e-2 it is wrong. Up to `n_checks` coordinates are tried one by one. If
+    there are more, random directions cover them all, and the worst directions are narrowed down to one coordinate.
+    So a wrong row, or a single wrong value, is found in a gradient of any size.
 
-    A difference across a kink, such as the hinge's, says nothing about the gradient on either side. So the central
-    difference is not the only judge: the gradient may match the slope on the left or on the right instead, and any
-    value between those two is a subgradient. On a smooth stretch all three agree, so a wrong gradient matches none.
+    A difference across a kink, such as the hinge's, says nothing about the gradient on either side. So the gradient
+    may match the slope on the left or on the right instead, and at a kink, any value between those two.
 
     Parameters
     ----------
@@ -73,15 +125,15 @@ def gradient_check(
     True
     """
     point = np.array(point, np.float64)
-    loss, gradient = function(point.copy())
-    gradient = np.asarray(gradient, np.float64)
-    if gradient.shape != point.shape:
-        raise ValueError(f"The gradient has shape {gradient.shape}, and the point has shape {point.shape}.")
-    rounding = 100 * np.finfo(float).eps * abs(loss) / step
-    errors = [0.0]
-    for i in np.random.default_rng(random_state).permutation(point.size)[:n_checks]:
-        slopes = [(_nudged(function, point, i, side) - loss) / side for side in (-step, step)]
-        miss = abs(gradient.flat[i] - np.clip(gradient.flat[i], min(slopes), max(slopes)))
-        size = max(abs(gradient.flat[i]), *np.abs(slopes), np.finfo(float).tiny)
-        errors.append(np.maximum(miss - rounding, 0) / size)
-    return float(np.max(errors))
+    rng = np.random.default_rng(random_state)
+    slopes = _Slopes(function, point, step, rng)
+    if slopes.gradient.shape != point.shape:
+        raise ValueError(f"The gradient has shape {slopes.gradient.shape}, and the point has shape {point.shape}.")
+    if not np.isfinite(slopes.gradient).all():
+        return np.inf
+    singles = list(rng.permutation(point.size)[:n_checks, None])
+    if point.size > n_checks:
+        blocks = np.array_split(np.arange(point.size), min(N_BLOCKS, point.size))
+        blocks.sort(key=lambda block: slopes.miss(block)[0], reverse=True)
+        singles += map(slopes.worst_in, blocks[:N_SEARCHED])
+    return float(np.max([slopes.miss(single)[1] for single in singles], initial=0))

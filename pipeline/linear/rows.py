@@ -142,7 +142,7 @@ def widened(halves: np.ndarray) -> np.ndarray:
 
 
 def _addresses(matrix: np.ndarray) -> np.ndarray:
-    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix))
+    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix), dtype=np.intp)
 
 
 def _is_packed(matrix: np.ndarray) -> bool:

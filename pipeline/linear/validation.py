@@ -14,6 +14,7 @@ STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates,
 # Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
 ENOUGH_SCORES = 15_000
 ENOUGH_ROWS = (300, 1500)
+FEW_UNITS = 50  # up to this many, the right class's mean score is taken to be a standard error less than it was
 MOST_NEWTON_STEPS = 30
 LONGEST_NEWTON_STEP = 3  # as a factor; far from the minimum, Newton's method overshoots
 
@@ -28,16 +29,21 @@ class HeldOut(NamedTuple):
     errors: np.ndarray  # the mean Brier score of each alpha that was tried
 
 
-def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_units: int | None = None) -> float:
     """The divisor of the scores with the least cross-entropy, by Newton's method on its inverse.
 
     As in Platt scaling, the labels are taken to be right n + 1 times in n + 2. So a few rows, all classified
-    correctly, do not prove certainty.
+    correctly, do not prove certainty. Given how many independent units the rows come from, it is more cautious still
+    where those are few, since so small a validation is often lucky.
     """
     scores = np.asfortranarray(scores - scores.mean(axis=1, keepdims=True), np.float64)
     spread = scores.std() or 1.0
     scores /= spread
-    target = weights @ scores[np.arange(len(labels)), labels] * (1 - 1 / (len(labels) + 2))
+    own = scores[np.arange(len(labels)), labels]
+    target = weights @ own * (1 - 1 / (len(labels) + 2))
+    if n_units:
+        standard_error = np.sqrt(weights @ (own - weights @ own) ** 2 / max(n_units - 1, 1))
+        target = target * (1 - 1 / (n_units + 2)) - standard_error * min(1, FEW_UNITS / n_units)
     sharpness = 1.0
     for _ in range(MOST_NEWTON_STEPS):
         probabilities = softmax(sharpness * scores)

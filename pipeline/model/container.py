@@ -14,7 +14,7 @@ from ...data.support.files import PathLike, replacing
 from ...features.state import Arrays
 
 KEY = "visword"  # the only one, since safetensors would write several in a random order
-VERSION = 1  # of the format, which docs/files.md describes
+VERSION = 2  # of the format, which docs/files.md describes
 
 
 def digest(settings: dict[str, Any], arrays: Arrays) -> str:

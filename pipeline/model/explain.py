@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...data.inputs import refuse
+from ...data.inputs import note_unused_parts, refuse, with_unused_parts
 from ...data.support.errors import DataError, listing
+from ..engine.resources import Resources
 from ..linear.estimators import LinearClassifier
 from .fitted import FittedModel
+
+MAPS_MEMORY = 2  # times what prediction needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +58,17 @@ def why_not_explained(model: FittedModel) -> str | None:
     return None
 
 
-def explain(model: FittedModel, image: Any, label: Any = None) -> Explanation:
-    """The evidence in one image for a class; by default, for the one that is predicted."""
+def explain(model: FittedModel, image: Any, label: Any, resources: Resources) -> Explanation:
+    """The evidence in one image for a class; with no `label`, for the one that is predicted."""
     if reason := why_not_explained(model):
         raise DataError(f"This model cannot be explained: {reason}")
+    resources.require_memory(MAPS_MEMORY * model.least_memory, "Explaining")
     prepared = model.preparation.read([image])
     refuse([image], model.errors(prepared))
+    note_unused_parts([image], with_unused_parts(prepared.facts))
     encoded = model.encode(prepared)
     probabilities = model.probabilities(encoded)[0]
-    number = int(probabilities.argmax()) if label is None else model.class_number(label)
+    number = int(model.scores(encoded).argmax()) if label is None else model.class_number(label)
     weights, bias = model.class_weights(model.classes[number])
     return Explanation(
         label=model.classes.tolist()[number],

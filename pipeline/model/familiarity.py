@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from ...data.split import fold_numbers, spread_sample
+from ...data.split import spread_sample
 from ...features.kernels.fold import fold
 from ..engine.labelled import LabelledImages
 from ..linear.rows import Rows
@@ -21,10 +21,12 @@ from ..linear.rows import Rows
 WIDTH = 128  # columns that each block is folded to
 REFERENCES = 768  # training images that are kept; they cost the model file 256 bytes each for each block
 NEIGHBOURS = 12  # whose mean distance is a reference's radius
-FOLDS = 4  # of the references, to find how far a new image of the same kind lies
-FAMILIAR = 0.985  # the share of held-out training images that lie within distance 1
-LIMIT_WITHOUT_FOLDS = 2.0  # twice a reference's radius, for sets too small to hold any image out
-LEAST_LIMIT = 0.5  # so that a set of near-copies does not make every new image unfamiliar
+FAMILIAR = 0.99  # the quantile of the references' own distances that the limit starts from
+# Few references say little of the tail. The limit lies beyond that quantile by its gap from the median, times this over
+# the root of their number; and by a share of itself, this over their number.
+DOUBT_IN_SPREAD = 3
+DOUBT_IN_LEVEL = 2
+LEAST_LIMIT = 0.5  # so that a set of very like images does not make every new one unfamiliar
 USUAL_GRAIN = 0.99  # the quantile of the training images' grain that counts as usual
 NOISY_GRAIN = 0.85  # if that is usual, the images are themselves much like noise, and grain is not checked
 LARGEST_HALF = 6e4  # float16 ends at 65,504
@@ -44,20 +46,29 @@ def _gauges(points: np.ndarray, radii: np.ndarray | float = 1) -> np.ndarray:
     return np.concatenate([-2 * points, np.ones_like(points[..., :1]), _squared_lengths(points)], axis=-1) / radii
 
 
-def _radii(points: np.ndarray) -> np.ndarray:
-    """Each point's mean squared distance to its neighbours, `(blocks, n, 1)`, kept clear of both extremes."""
+def _squares_between_units(points: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Squared distances `(blocks, n, n)`. They are NaN within a unit, whose images are nearer than new ones will be."""
     squares = np.maximum(_lifted(points) @ _gauges(points).swapaxes(1, 2), 0)
-    nearest = np.sort(squares, axis=2)[..., 1 : NEIGHBOURS + 1]
-    radii = nearest.sum(axis=2, keepdims=True) / max(nearest.shape[2], 1)
+    squares[:, units[:, None] == units] = np.nan
+    return squares
+
+
+def _radii(squares: np.ndarray) -> np.ndarray:
+    """Each point's mean squared distance to its neighbours, `(blocks, n, 1)`, kept clear of both extremes."""
+    radii = np.nanmean(np.sort(squares, axis=2)[..., :NEIGHBOURS], axis=2, keepdims=True)
     typical, wide = np.quantile(radii, [0.5, 0.95], axis=1, keepdims=True).astype(np.float32)
     radii = np.minimum(radii, wide)  # an outlier must not excuse everything near it
-    # Copies have a radius of zero. Each term covers the case in which the ones before it are zero too.
-    return radii + 0.05 * typical + 1e-4 * squares.mean(axis=(1, 2), keepdims=True) + 1e-6
+    # Like images can have a radius of zero. Each term covers the case in which the ones before it are zero too.
+    return radii + 0.05 * typical + 1e-4 * np.nanmean(squares, axis=(1, 2), keepdims=True) + 1e-6
 
 
-def _distances(sketches: np.ndarray, gauges: np.ndarray) -> np.ndarray:
-    nearest = (_lifted(sketches) @ gauges.swapaxes(1, 2)).min(axis=2)
-    return (np.maximum(nearest, 0) ** 0.25).mean(axis=0) ** 2  # no one block decides
+def _over_blocks(nearest: np.ndarray) -> np.ndarray:
+    """One distance from each block's squared one. Their roots are averaged, so that no one block decides."""
+    return (np.maximum(nearest, 0) ** 0.25).mean(axis=0) ** 2
+
+
+def _edges(blocks: dict[str, slice]) -> np.ndarray:
+    return np.array([0, *(columns.stop for columns in blocks.values())], np.int64)
 
 
 def _sketches(features: np.ndarray, signs: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -66,16 +77,12 @@ def _sketches(features: np.ndarray, signs: np.ndarray, edges: np.ndarray) -> np.
     return out
 
 
-def _distance_limit(points: np.ndarray, folds: np.ndarray) -> float:
-    """The distance that few of the references pass when they are measured against the other folds."""
-    held_out = []
-    for number in np.unique(folds[folds >= 0]):
-        kept = points[:, folds != number]
-        if kept.size:
-            held_out.append(_distances(points[:, folds == number], _gauges(kept, _radii(kept))))
-    if not held_out:
-        return LIMIT_WITHOUT_FOLDS
-    return max(np.quantile(np.concatenate(held_out), FAMILIAR), LEAST_LIMIT)
+def _distance_limit(squares: np.ndarray, radii: np.ndarray, n_units: int) -> float:
+    """A distance that few new images will pass, from each reference's distance to those of the other units."""
+    distances = _over_blocks(np.nanmin(squares / radii.swapaxes(1, 2), axis=2))
+    median, high = np.quantile(distances, [0.5, FAMILIAR])
+    limit = (high + (high - median) * DOUBT_IN_SPREAD / n_units**0.5) * (1 + DOUBT_IN_LEVEL / n_units)
+    return max(limit, LEAST_LIMIT)
 
 
 def _grain_limit(grain: np.ndarray) -> float:
@@ -98,26 +105,35 @@ class Familiarity:
     def fit(cls, data: LabelledImages, features: Rows, blocks: dict[str, slice], seed: int) -> Self:
         """From a sample of the training images, with their `features` and each block's columns in those."""
         rng = np.random.default_rng(seed)
-        sample = spread_sample(data.labels, REFERENCES, rng)
+        originals = data.first_of_each_family
+        if len(originals) < 2:  # one picture under two labels, joined to all the rest
+            originals = np.arange(len(data))
+        sample = originals[spread_sample(data.labels[originals], REFERENCES, rng)]
         signs = rng.choice(np.array([-1, 1], np.int8), features.width)
-        edges = np.array([0, *(columns.stop for columns in blocks.values())], np.int64)
+        edges = _edges(blocks)
         sketches = np.concatenate(
             [_sketches(rows, signs, edges) for _, rows in features.subset(sample).blocks()], axis=1
         )
         stored = sketches.clip(-LARGEST_HALF, LARGEST_HALF).astype(np.float16)
-        points = stored.astype(np.float32)
-        folds = fold_numbers(data.labels[sample], data.units[sample], FOLDS, rng)
-        limits = np.array([_distance_limit(points, folds), _grain_limit(data.images.facts["grain"])])
-        return cls(signs, edges, stored, _radii(points), limits)
+        units = data.units[sample]
+        if len(np.unique(units)) < 2:
+            units = np.arange(len(sample))
+        squares = _squares_between_units(stored.astype(np.float32), units)
+        radii = _radii(squares)
+        distance_limit = _distance_limit(squares, radii, len(np.unique(units)))
+        return cls(signs, edges, stored, radii, np.array([distance_limit, _grain_limit(data.images.facts["grain"])]))
 
-    def check(self, width: int) -> None:
-        """Raise unless the arrays fit each other and this many features. The kernel trusts them to."""
-        blocks = len(self.edges) - 1
+    def check(self, blocks: dict[str, slice]) -> None:
+        """Raise unless the arrays fit each other and these blocks. The kernel trusts them to."""
+        edges = _edges(blocks)
         references = self.points.shape[1]
         shapes = [array.shape for array in (self.signs, self.points, self.radii, self.limits)]
-        fits = shapes == [(width,), (blocks, references, WIDTH), (blocks, references, 1), (2,)]
-        if not fits or self.edges[0] != 0 or self.edges[-1] != width or (np.diff(self.edges) <= 0).any():
+        fits = shapes == [(edges[-1],), (len(blocks), references, WIDTH), (len(blocks), references, 1), (2,)]
+        has_its_types = (self.signs.dtype, self.edges.dtype) == (np.int8, np.int64)
+        if not fits or not references or not has_its_types or not np.array_equal(self.edges, edges):
             raise ValueError("the reference images do not fit the features")
+        if not ((self.radii > 0).all() and (self.limits > 0).all()):
+            raise ValueError("the radii and the limits of the reference images must be positive")
 
     @cached_property
     def _gauges(self) -> np.ndarray:
@@ -125,5 +141,6 @@ class Familiarity:
 
     def distances(self, features: np.ndarray, grain: np.ndarray) -> np.ndarray:
         """For each image, a distance that is above 1 if it is unfamiliar."""
-        far = _distances(_sketches(features, self.signs, self.edges), self._gauges)
+        sketches = _sketches(features, self.signs, self.edges)
+        far = _over_blocks((_lifted(sketches) @ self._gauges.swapaxes(1, 2)).min(axis=2))
         return np.maximum(far / self.limits[0], grain / self.limits[1])

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ...data.labels import text_array
+from ...data.outputs import check_outputs
 from ...data.prepare import Preparation
+from ...data.sources.loading import GROUPING
 from ...data.support.errors import DataError, listing
 from ...data.support.files import PathLike
 from ...data.support.origin import is_built_in
@@ -24,12 +27,17 @@ from ...features.state import (
 )
 from ..linear.estimators import CLASSIFIERS, LinearClassifier
 from . import container
+from .bounds import Bounds
+from .calibration import Calibration
 from .familiarity import Familiarity
 from .fitted import FittedModel
+from .migrations import migrate
+from .seen import Seen
 
 PARAMETERS = ("preset", "class_weight", "random_state")  # those that a model keeps, for people and for reports
-# Fixed-width text costs the longest label times their number, which a crafted file could make huge.
-MOST_LABEL_CHARACTERS = 2**22
+PLAIN_PARTS = ("familiarity", "bounds", "seen")  # those of a model that are nothing but arrays
+LARGEST = 1e12  # no fitted number comes near it, and sums of products of such numbers still fit in float32
+MAY_BE_INFINITE = ("familiarity.limits", "bounds.")  # how the names of limits start; there may be none
 
 
 def require_storable(parts: list[Any]) -> None:
@@ -44,6 +52,7 @@ def require_storable(parts: list[Any]) -> None:
 
 def save(model: FittedModel, path: PathLike) -> None:
     """Write a model. The same model always gives the same bytes."""
+    check_outputs({"model": path})
     require_storable([*model.stack.custom_parts, model.classifier])
     settings = {
         "version": container.VERSION,
@@ -55,14 +64,15 @@ def save(model: FittedModel, path: PathLike) -> None:
         "classifier": settings_of(model.classifier),
         "alpha": model.classifier.alpha_,
         "loss": model.classifier.history_["loss"],
-        "temperature": model.temperature,
+        "temperature": model.calibration.temperature,
+        "grouping": model.grouping,
         "choices": [[topic, words] for topic, words in model.choices.items()],  # a list keeps their order
     }
     arrays = {
         **arrays_of(model.stack, "features"),
         **arrays_of(model.classifier, "classifier"),
-        **{f"familiarity.{name}": array for name, array in asdict(model.familiarity).items()},
-        "pictures": model.pictures,
+        **{f"{part}.{name}": array for part in PLAIN_PARTS for name, array in asdict(getattr(model, part)).items()},
+        "calibration.offsets": model.calibration.offsets,
     }
     container.write(path, settings, arrays)
 
@@ -71,22 +81,31 @@ def load(path: PathLike) -> FittedModel:
     """Read a model, or raise a `DataError` that names the file and what is wrong with it."""
     settings, arrays = container.read(path)
     with blaming(path):
+        migrate(settings, arrays)
+        _check_numbers(arrays)
         preparation = Preparation(**settings["preparation"])
         stack = restore_stack(settings["features"], arrays, "features")
         stack.validate()
         stack.check_state(preparation.shape)  # the kernels trust these shapes
-        familiarity = Familiarity(**{field.name: arrays[f"familiarity.{field.name}"] for field in fields(Familiarity)})
-        familiarity.check(stack.n_features_out_)
+        familiarity = _restore(Familiarity, arrays, "familiarity")
+        familiarity.check(stack.slices_)
+        classifier = _restore_classifier(settings, arrays, stack.n_features_out_)
+        bounds = _restore(Bounds, arrays, "bounds")
+        bounds.check(len(classifier.classes_))
+        seen = _restore(Seen, arrays, "seen")
+        seen.check(len(classifier.classes_))
         return FittedModel(
             preparation=preparation,
             darkest=float(settings["darkest"] or math.inf),
             stack=stack,
-            classifier=_restore_classifier(settings, arrays, stack.n_features_out_),
-            temperature=float(settings["temperature"]),
+            classifier=classifier,
+            calibration=_restore_calibration(settings, arrays, len(classifier.classes_)),
             familiarity=familiarity,
-            pictures=arrays["pictures"],
+            bounds=bounds,
+            seen=seen,
             choices=dict(settings["choices"]),
             parameters={name: unplain(settings["parameters"][name]) for name in PARAMETERS},
+            grouping={name: str(value) for name, value in settings["grouping"].items() if name in GROUPING},
         )
 
 
@@ -99,11 +118,33 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise DataError(f"{path} is not a valid visword model: {error}") from None
 
 
+def _check_numbers(arrays: Arrays) -> None:
+    for name, array in arrays.items():
+        largest = np.inf if name.startswith(MAY_BE_INFINITE) else LARGEST
+        if array.dtype.kind == "f" and not float(np.abs(array).max(initial=0)) <= largest:
+            raise ValueError(f"{name} holds NaN, or numbers that are far too large")
+
+
+def _restore(kind: Any, arrays: Arrays, prefix: str) -> Any:
+    return kind(**{field.name: arrays[f"{prefix}.{field.name}"] for field in fields(kind)})
+
+
+def _restore_calibration(settings: dict[str, Any], arrays: Arrays, n_classes: int) -> Calibration:
+    temperature = float(settings["temperature"])
+    if not 1 / LARGEST**2 < temperature < LARGEST:
+        raise ValueError(f"the temperature is {temperature}, and must be a positive number")
+    if arrays["calibration.offsets"].shape != (n_classes,):
+        raise ValueError("the offsets do not fit the classes")
+    return Calibration(temperature, arrays["calibration.offsets"])
+
+
 def _restore_classes(stored: dict[str, Any]) -> np.ndarray:
     values = stored["values"]
-    characters = len(values) * max(len(str(value)) for value in values)
-    as_objects = stored["type"] == "O" or characters >= MOST_LABEL_CHARACTERS
-    return np.array(values, object if as_objects else None)
+    if len(set(values)) < max(len(values), 2):
+        raise ValueError("it needs two or more classes, all different")
+    if stored["type"] == "O":
+        return np.array(values, object)
+    return text_array(list(map(str, values))) if any(isinstance(value, str) for value in values) else np.array(values)
 
 
 def _restore_classifier(settings: dict[str, Any], arrays: Arrays, n_features: int) -> LinearClassifier:

@@ -1,6 +1,7 @@
 """The fitted model: what fitting returns, the model file stores, and prediction uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,35 +10,34 @@ from ...data.prepare import Preparation, Prepared
 from ...data.support.errors import DataError, listing
 from ...data.support.origin import is_built_in
 from ...features.stack import FeatureStack
-from ..engine.encoding import half_features
+from ..engine.encoding import encoding_memory, half_features
 from ..linear.estimators import LinearClassifier, by_class
-from ..linear.losses import softmax
 from ..linear.rows import widened
+from .bounds import Bounds
+from .calibration import Calibration
 from .familiarity import Familiarity
+from .seen import Seen
 
 
 class Encoded(NamedTuple):
     """Some images, as far as the model needs them."""
 
     features: np.ndarray  # float32 (n, n_features)
+    pixels: np.ndarray  # as prepared
     facts: np.ndarray  # FACTS (n,)
 
 
 class Predictions(NamedTuple):
     """Everything that a model says about some images."""
 
+    class_numbers: np.ndarray  # (n,) the position of each image's label among the model's classes
     probabilities: np.ndarray  # (n, classes)
     unfamiliar: np.ndarray  # (n,)
 
     @property
-    def class_numbers(self) -> np.ndarray:
-        """The position of each image's label among the model's classes."""
-        return self.probabilities.argmax(axis=1)
-
-    @property
     def confidence(self) -> np.ndarray:
-        """The probability of that label."""
-        return self.probabilities.max(axis=1)
+        """The probability of each image's label. Under class weights, another class's may be higher."""
+        return self.probabilities[np.arange(len(self.class_numbers)), self.class_numbers]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +48,27 @@ class FittedModel:
     darkest: float  # the lowest peak among the deep training images
     stack: FeatureStack
     classifier: LinearClassifier
-    temperature: float  # softmax(scores / temperature) is calibrated
+    calibration: Calibration
     familiarity: Familiarity
-    pictures: np.ndarray  # a digest of each training picture, so that none is scored
+    bounds: Bounds
+    seen: Seen
     choices: dict[str, str]  # what was chosen, in words
     parameters: dict[str, Any]  # the preset, class_weight and random_state that it was fitted with
+    grouping: dict[str, str] = field(default_factory=dict)  # the options that found the training set's groups
 
     @property
     def classes(self) -> np.ndarray:
         """The labels, sorted."""
         return self.classifier.classes_
 
+    @cached_property
+    def least_memory(self) -> float:
+        """About the bytes that one image needs."""
+        return encoding_memory(self.stack, 1)
+
     def encode(self, prepared: Prepared) -> Encoded:
         """The features of prepared images, rounded as they were in training."""
-        return Encoded(widened(half_features(self.stack, prepared.pixels)), prepared.facts)
+        return Encoded(widened(half_features(self.stack, prepared.pixels)), prepared.pixels, prepared.facts)
 
     def errors(self, prepared: Prepared) -> dict[int, str]:
         """Why some of the images cannot be labelled, by position."""
@@ -78,7 +85,7 @@ class FittedModel:
 
     def probabilities(self, encoded: Encoded) -> np.ndarray:
         """Calibrated probabilities, `(n, classes)`."""
-        return softmax(self.scores(encoded).astype(np.float64) / self.temperature)
+        return self.calibration.probabilities(self.scores(encoded))
 
     def labels(self, encoded: Encoded) -> np.ndarray:
         """The class with the highest score."""
@@ -86,15 +93,21 @@ class FittedModel:
 
     def unfamiliar(self, encoded: Encoded) -> np.ndarray:
         """Whether each image lies far from the training set."""
-        return self.familiarity.distances(encoded.features, encoded.facts["grain"]) > 1
+        return self.predictions(encoded).unfamiliar
 
     def predictions(self, encoded: Encoded) -> Predictions:
-        """Probabilities and familiarity together."""
-        return Predictions(self.probabilities(encoded), self.unfamiliar(encoded))
+        """Labels, probabilities and familiarity together."""
+        scores = self.scores(encoded)
+        class_numbers = scores.argmax(axis=1)
+        unfamiliar = self.familiarity.distances(encoded.features, encoded.facts["grain"]) > 1
+        unfamiliar |= self.bounds.are_passed(encoded.pixels, encoded.facts, class_numbers)
+        if self.preparation.black:  # nothing says how an 8-bit image's values would lie in that band
+            unfamiliar |= encoded.facts["bits"] == 8
+        return Predictions(class_numbers, self.calibration.probabilities(scores), unfamiliar)
 
     def was_trained_on(self, facts: np.ndarray) -> np.ndarray:
         """For each row of `FACTS`, whether that picture was in the training set."""
-        return np.isin(facts["picture"], self.pictures)
+        return np.isin(facts["picture"], self.seen.pictures)
 
     def class_number(self, label: Any) -> int:
         """The position of a label in `classes`. Labels match as text, since that is how a command line gives them."""

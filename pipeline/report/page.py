@@ -7,19 +7,21 @@ import jinja2
 import numpy as np
 
 from ...data.inputs import is_path
+from ...data.labels import as_text
 from ...data.support.files import PathLike, replacing
 from ...data.support.progress import status
 from ...data.support.version import __version__
 from ...features.hog import HOG
 from ...features.raw import RawPixels
 from ...features.words import BagOfVisualWords
+from ..engine.copies import with_copies
 from ..engine.encoding import extract_features
 from ..engine.labelled import LabelledImages
 from ..linear.estimators import LinearClassifier
 from ..model.explain import explain, why_not_explained
 from ..model.fitted import FittedModel, weights_of_class
 from ..scoring import wording
-from ..scoring.outcome import Outcome, as_text
+from ..scoring.outcome import Outcome
 from . import plots, studies
 from .figures import embedded, embedded_image
 
@@ -72,7 +74,7 @@ def _trained_on(model: FittedModel, data: LabelledImages) -> LabelledImages | No
     """Those of the images that the model was trained on, if they are of more than one class."""
     data = data.prepared_by(model.preparation)
     data = data.subset(model.was_trained_on(data.images.facts))
-    return data if len(np.unique(data.labels)) > 1 else None
+    return with_copies(data) if len(np.unique(data.labels)) > 1 else None
 
 
 def _studies(model: FittedModel, outcome: Outcome | None, train: LabelledImages | None) -> Section:
@@ -117,7 +119,7 @@ def _mistakes(model: FittedModel, outcome: Outcome) -> list[Section]:
     for row in most_confident:
         mistake = _example(outcome.data, row, outcome.predicted[row], outcome.confidence[row])
         if not why_not_explained(model):
-            explanation = explain(model, _pixels(outcome.data, row))
+            explanation = explain(model, _pixels(outcome.data, row), None, outcome.data.images.workspace.resources)
             mistake["evidence"] = embedded(plots.plot_evidence, explanation, size=(1.2, 1.2))
         mistakes.append(mistake)
     return mistakes

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from ...data.arrays import resize
 from ...data.dataset import Dataset
+from ...data.labels import as_text
 from ...data.split import spread_sample
 from ..classifier import ImageClassifier, fitted_model, workspace_for
 from ..engine.labelled import LabelledImages
@@ -19,7 +20,7 @@ from ..linear.losses import softmax
 from ..linear.rows import Rows
 from ..model.fitted import FittedModel
 from ..model.predict import collect
-from ..scoring.outcome import as_text, in_blocks
+from ..scoring.outcome import in_blocks
 
 # These caps keep a report to a few seconds, with accuracies that are good to a point or two.
 MOST_CHANGED = 500  # images in the robustness table

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...data.labels import as_text
 from ...data.split import fold_numbers
 from ...data.support.errors import DataError
 from ...data.support.progress import log
@@ -17,7 +18,7 @@ from ..fit.settings import Settings
 from ..fit.stages import fit_classifier, fit_features, fit_model
 from ..model.fitted import FittedModel
 from .leaks import unseen
-from .outcome import Outcome, as_text, outcome_from_features, outcome_on_unseen
+from .outcome import Outcome, outcome_from_features, outcome_on_unseen
 from .wording import Summary
 
 COMPARED_CLASSIFIERS = ("svm", "softmax")
@@ -53,15 +54,19 @@ class Compared(NamedTuple):
     outcome: Outcome
 
 
-def compare_features(settings: Settings, train: LabelledImages, test: LabelledImages) -> Iterator[Compared]:
+def compare_features(
+    settings: Settings, train: LabelledImages, test: LabelledImages, include_seen: bool
+) -> Iterator[Compared]:
     """Each block alone, and last all of the settings' own. Every row goes through the same validation."""
     for name in BUILT_IN:
         if extractor_class(name).in_benchmark:
-            yield from _with_each_classifier(name, replace(settings, features=name), train, test)
-    yield from _with_each_classifier("all", settings, train, test)
+            yield from _with_each_classifier(name, replace(settings, features=name), train, test, include_seen)
+    yield from _with_each_classifier("all", settings, train, test, include_seen)
 
 
-def _with_each_classifier(name: str, settings: Settings, train: LabelledImages, test: LabelledImages) -> list[Compared]:
+def _with_each_classifier(
+    name: str, settings: Settings, train: LabelledImages, test: LabelledImages, include_seen: bool
+) -> list[Compared]:
     log.info(f"Features: {name}")
     start = perf_counter()
     features = fit_features(settings, train)
@@ -71,7 +76,7 @@ def _with_each_classifier(name: str, settings: Settings, train: LabelledImages, 
         before = perf_counter()
         models[kind] = fit_classifier(replace(settings, classifier=kind), features)
         own_seconds[kind] = perf_counter() - before
-    scored, counts = unseen(models[COMPARED_CLASSIFIERS[0]], test, settings.skip_unreadable)
+    scored, counts = unseen(models[COMPARED_CLASSIFIERS[0]], test, settings.skip_unreadable, train, include_seen)
     test_rows = extract_features(features.stack, scored.images)
     shared_seconds = perf_counter() - start - sum(own_seconds.values())
 

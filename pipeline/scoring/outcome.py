@@ -1,13 +1,16 @@
 """A model's predictions for labelled images."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ...data.labels import as_text
 from ...data.support.errors import DataError, listing
 from ...data.support.progress import log
+from ...data.support.threads import spans
 from ..engine.encoding import extract_features
 from ..engine.labelled import LabelledImages
 from ..linear.rows import Rows
@@ -16,13 +19,7 @@ from .leaks import unseen
 from .metrics import operating_point, summarise
 from .wording import Summary
 
-
-def as_text(labels: Any) -> np.ndarray:
-    """Labels match as text, so that the folder `7` is the class 7 of a model that was fitted on numbers."""
-    labels = np.asarray(labels)
-    if labels.dtype.kind == "f" and (labels % 1 == 0).all():
-        labels = labels.astype(int)
-    return labels.astype(str)
+MOST_BLOCK_PIXELS = 2**23  # values, beside a block of features
 
 
 @dataclass
@@ -44,8 +41,9 @@ class Outcome:
     def summary(self) -> Summary:
         """What `evaluate --json` prints."""
         groups = self.data.groups
+        units = self.data.units if groups is not None or self.data.n_copies else None
         return {
-            **summarise(as_text(self.data.labels), self.predicted, self.confidence, self.known, groups),
+            **summarise(as_text(self.data.labels), self.predicted, self.confidence, self.known, units),
             "n_groups": None if groups is None else len(np.unique(groups)),
             "n_unfamiliar": int(self.unfamiliar.sum()),
             **self.notes,
@@ -56,7 +54,9 @@ def in_blocks(data: LabelledImages, features: Rows) -> Iterator[tuple[slice, Enc
     """The extracted features of some images, a block at a time, as a model takes them."""
     facts = data.images.facts
     for where, block in features.blocks():
-        yield where, Encoded(block, facts[where])
+        for some in spans(len(block), max(1, MOST_BLOCK_PIXELS // math.prod(data.images.preparation.shape))):
+            rows = slice(where.start + some.start, where.start + some.stop)
+            yield rows, Encoded(block[some], data.images.take(rows), facts[rows])
 
 
 def outcome_from_features(
@@ -90,15 +90,21 @@ def outcome_on_unseen(
     data: LabelledImages,
     skip_unreadable: bool,
     *,
+    training: LabelledImages | None = None,
     include_seen: bool = False,
     positive: Any = None,
     recall: float = 1,
 ) -> Outcome:
     """The outcome for those of the images that the model was not trained on."""
     new_classes = np.setdiff1d(as_text(data.labels), as_text(model.classes))
+    if len(new_classes) == len(np.unique(data.labels)):
+        raise DataError(
+            f"These images have the classes {listing(new_classes)}, and the model has none of them, but "
+            f"{listing(model.classes)}. Name them alike; or, to label images, use `visword predict`."
+        )
     if len(new_classes):
         log.warning(f"The model has no class {listing(new_classes)}. Images of such a class count as wrong.")
-    data, counts = unseen(model, data, skip_unreadable, include_seen)
+    data, counts = unseen(model, data, skip_unreadable, training, include_seen)
     outcome = outcome_from_features(model, data, extract_features(model.stack, data.images), positive, recall)
     outcome.notes |= counts
     return outcome

@@ -8,11 +8,12 @@ from ...data.dataset import WHOLE, Splits, concatenate
 from ...data.split import held_out
 from ...data.support.errors import DataError, listing
 from ...data.support.progress import log
+from ..engine.copies import with_copies
 from ..engine.labelled import LabelledImages
 from ..engine.workspace import Workspace
 from ..fit.settings import Settings
 from ..fit.stages import check_classes, read_training_set
-from .leaks import without_groups
+from .leaks import require_new_groups
 from .wording import Summary
 
 HOLDOUT = 0.2  # the share that is scored where DATA has no split for that
@@ -36,7 +37,9 @@ def training_split(splits: Splits) -> str:
     return "train" if "train" in splits else next(iter(splits))
 
 
-def read_train_and_test(settings: Settings, workspace: Workspace, splits: Splits, holdout: float) -> TrainAndTest:
+def read_train_and_test(
+    settings: Settings, workspace: Workspace, splits: Splits, holdout: float, include_seen: bool
+) -> TrainAndTest:
     """Read all the images, so that a bad one stops the run early, and part them."""
     if not 0 <= holdout < 1:
         raise ValueError(f"holdout={holdout!r} will not do. It must be at least 0 and below 1.")
@@ -54,17 +57,20 @@ def read_train_and_test(settings: Settings, workspace: Workspace, splits: Splits
     if is_split:
         held = data.images.index >= len(splits[trained])
     else:
+        data = with_copies(data.prepared_by(settings.preparation_for(data.images.facts)))
         held = held_out(data.labels, data.units, holdout, settings.seed)
     train = data.subset(~held)
     test = data.subset(held)
+    if not include_seen:
+        require_new_groups(test.groups, train.groups)
+    check_classes(train.labels)
+    train = with_copies(train.prepared_by(settings.preparation_for(train.images.facts)))
 
     notes = {
         "n_unreadable": len(everything) - len(data),
         "scored_on": scored if is_split else "held-out",
         "n_train": len(train),
+        "n_train_copies": train.n_copies,
         "n_train_groups": None if train.groups is None else len(np.unique(train.groups)),
     }
-    if is_split and len(test):
-        test, counts = without_groups(test, train.groups)
-        notes |= counts
     return TrainAndTest(train, test, notes)

@@ -6,6 +6,7 @@ Summary = dict[str, Any]
 PRINTED_DIGITS = 6  # of a probability, or of a threshold on one
 LEFT_OUT = {
     "n_seen_in_training": "also in the training set",
+    "n_near_copies": "with a near-copy in the training set",
     "n_in_training_groups": "of groups that are also in the training set",
     "n_unreadable": "that could not be read",
 }
@@ -38,6 +39,11 @@ def caveats(summary: Summary) -> list[str]:
     lines = [f"Left out: {counted(summary[key], 'image')} {why}." for key, why in LEFT_OUT.items() if summary.get(key)]
     if summary.get("n_seen_and_scored"):
         lines.append(f"The score flatters: it includes {counted(summary['n_seen_and_scored'], 'image')} from training.")
+    if summary.get("n_train_copies"):
+        lines.append(
+            f"Copies or near-copies of another training image: {counted(summary['n_train_copies'], 'image')}. "
+            "Each stayed with its original in every split."
+        )
     if summary.get("n_unfamiliar"):
         lines.append(f"Unfamiliar, that is, far from the training set: {counted(summary['n_unfamiliar'], 'image')}.")
     if point := summary.get("operating_point"):

@@ -23,7 +23,7 @@ def test_large_jpegs_are_decoded_small(tmp_path):
     large = cv2.resize(PICTURE, (3000, 2200))
     Image.fromarray(large).save(tmp_path / "a.jpg", exif=exif(6), quality=95)
     decoded = decode((tmp_path / "a.jpg").read_bytes(), 256)
-    assert (decoded.pixels.shape, decoded.height, decoded.width) == ((375, 275, 3), 3000, 2200)
+    assert (decoded.pixels.shape, decoded.shrink) == ((375, 275, 3), 8)
     reduced, full = Preparation(60, 44, 3).read([tmp_path / "a.jpg", read_image(tmp_path / "a.jpg")]).pixels
     np.testing.assert_allclose(reduced, full, atol=4)
 

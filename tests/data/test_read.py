@@ -1,5 +1,6 @@
 """Files give the picture that a viewer shows."""
 
+import io
 import struct
 import zlib
 
@@ -8,10 +9,10 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import noise
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageFile, ImageOps, PngImagePlugin
 
 from visword import DataError
-from visword.data import read_image
+from visword.data import Preparation, read_image
 from visword.data.read import decode
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -122,21 +123,17 @@ def test_deep_values_survive(tmp_path, channels, ending, dtype):
     np.testing.assert_array_equal(read_image(path), np.broadcast_to(deep, PICTURE.shape))
 
 
-def test_deep_planes_are_refused_and_not_misread(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.zeros((3, 8, 8), "u2"), photometric="rgb", planarconfig="separate")
-    with pytest.raises(DataError, match="interleaved"):
-        read_image(tmp_path / "a.tif")
-
-
-@pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp", "gif", "bmp", "avif"])
+@pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp", "gif", "bmp", "avif", "ppm", "jp2"])
 @pytest.mark.parametrize("share", [0.02, 0.6, 0.9])
-def test_truncated_files_are_refused(tmp_path, ending, share, capfd):
+@pytest.mark.parametrize("lenient", [False, True])
+def test_truncated_files_are_refused(tmp_path, ending, share, lenient, capfd, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
     path = tmp_path / f"a.{ending}"
     saved(path, noise(64, 64, 3))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(DataError, match=f"a.{ending}: the (file|image) "):
         read_image(path)
-    assert not capfd.readouterr().err
+    assert not capfd.readouterr().err and ImageFile.LOAD_TRUNCATED_IMAGES is lenient
 
 
 @pytest.mark.parametrize(
@@ -158,3 +155,47 @@ def test_the_size_limit_is_read_from_the_header(depth):
 def test_a_large_image_within_the_limit_gets_no_warning(tmp_path):
     Image.new("1", (10_000, 10_000)).save(tmp_path / "a.tif", compression="group4")
     assert decode((tmp_path / "a.tif").read_bytes()).pixels.shape == (10_000, 10_000, 1)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_twelve_bit_pnm_and_jpeg_2000_keep_their_values(tmp_path, channels):
+    deep = PICTURE[..., :channels] * np.uint16(16)
+    (tmp_path / "a.pnm").write_bytes(b"P%d 80 48 4095\n" % (6 if channels == 3 else 5) + deep.astype(">u2").tobytes())
+    cv2.imwrite(str(tmp_path / "a.jp2"), deep[..., ::-1], [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000])
+    for name in "a.pnm", "a.jp2":
+        np.testing.assert_array_equal(read_image(tmp_path / name), np.broadcast_to(deep, PICTURE.shape))
+
+
+def test_long_notes_and_a_hosts_pixel_limit_do_not_matter(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", "x" * 1_200_000, zip=True)
+    np.testing.assert_array_equal(saved(tmp_path / "a.png", PICTURE, pnginfo=notes), PICTURE)
+
+
+@pytest.mark.parametrize("ending", ["gif", "png", "webp", "tif"])
+def test_further_frames_are_reported(tmp_path, ending, caplog):
+    saved(tmp_path / f"a.{ending}", PICTURE)
+    assert not caplog.text
+    saved(tmp_path / f"a.{ending}", PICTURE, save_all=True, append_images=[Image.fromarray(255 - PICTURE)])
+    assert "Only the first page" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_an_open_image_gives_what_its_path_gives(tmp_path):
+    deep = PICTURE * np.uint16(16)
+    cv2.imwrite(str(tmp_path / "deep.png"), deep)
+    tifffile.imwrite(tmp_path / "deep.tif", deep, photometric="rgb")
+    tifffile.imwrite(tmp_path / "swapped.tif", deep[..., 0].astype("f4"), byteorder=">", compression="zlib")
+    Image.fromarray(PICTURE[..., 0]).save(tmp_path / "turned.tif", exif=exif(6))
+    Image.fromarray(noise(600, 700, 3)).save(tmp_path / "large.jpg", exif=exif(6))
+    Image.fromarray(PICTURE).save(tmp_path / "turned.webp", exif=exif(6))
+    preparation = Preparation(24, 24, 3, 4095)
+    for path in tmp_path.iterdir():
+        loaded = Image.open(path)
+        loaded.load()
+        forms = [path, opened := Image.open(path), opened, loaded, Image.open(io.BytesIO(path.read_bytes()))]
+        expected, *others = preparation.read(forms).pixels
+        np.testing.assert_array_equal(others, [expected] * 4, err_msg=path.name)
+    (drawn_on := Image.open(tmp_path / "deep.png")).paste((0, 0, 0), (0, 0, 80, 48))
+    assert not preparation.read([drawn_on]).pixels.any()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -150,3 +151,17 @@ def test_scratch_files_leave_nothing_behind(model_bytes, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
     assert model_bytes(cache=False) and not list((tmp_path / "scratch").iterdir())
+
+
+def test_another_machines_lease_is_honoured_until_it_is_old(monkeypatch):
+    monkeypatch.setenv("VISWORD_CACHE_SIZE", "1KB")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(socket, "gethostname", lambda: "elsewhere")
+        elsewhere.setattr(os, "getpid", lambda: 2**22 + 1)  # no process here has that number
+        cache.Cache(True).put("a", Entry({"a": np.zeros(10_000, np.uint8)}))
+    cache.Cache(True).close()
+    (lease,) = cache_folder.folder().glob("lease-*")
+    assert len(entries()) == 1
+    os.utime(lease, (1e9, 1e9))
+    cache.Cache(True).close()
+    assert not list(cache_folder.folder().iterdir())

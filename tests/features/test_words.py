@@ -2,6 +2,7 @@
 
 import os
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from scipy.spatial.distance import cdist
 from visword.features import BagOfVisualWords, VisualPhrases
 from visword.features.codebooks.learning import round_to_int8
 from visword.features.codebooks.patches import Filters, Patches
-from visword.features.codebooks.pooling import grid, pooling
+from visword.features.codebooks.pooling import grid, pooling, unpooled
 from visword.features.kernels import cpu
 from visword.features.kernels.patches import lay_out
 from visword.features.kernels.words import pool_threshold, respond
@@ -181,6 +182,24 @@ def test_kernels_with_bounds_checks():
     probe += "numba.njit(lambda a: total(load(a, 3, 8)))(numpy.zeros(10, 'f4'))"
     assert "IndexError" in python("-c", probe, env=checked).stderr  # the checks reach the intrinsics
     run = python(
-        "-m", "pytest", "-qx", "-m", "kernel", "-p", "no:cacheprovider", os.path.dirname(__file__), env=checked
+        "-m", "pytest", "-qx", "-m", "kernel", "-p", "no:cacheprovider", Path(__file__).parents[1], env=checked
     )
     assert run.returncode == 0, run.stdout[-3000:]
+
+
+def test_indices_are_as_wide_as_pointers_where_numpys_default_is_not(monkeypatch):
+    for name in "arange", "full":
+        real = getattr(np, name)
+
+        def narrow(*arguments, real=real, **options):
+            array = real(*arguments, **options)
+            is_default = array.dtype == int and "dtype" not in options and np.intp not in arguments
+            return array.astype(np.int32) if is_default else array
+
+        monkeypatch.setattr(np, name, narrow)
+    filters = Filters(*random_filters(4, 9))
+    for plan in pooling([grid(9, 7, 2, False)]), unpooled(np.arange(5)):
+        offsets, starts, shares = Patches(noise(1, 11, 9, 1), 3, 1, 10, plan, filters).layout
+        assert {array.dtype for array in (offsets, starts, *shares[:2], plan.order)} == {np.dtype(np.intp)}
+    vectors = np.eye(9, dtype=np.float32)
+    np.testing.assert_array_equal(Filters(vectors).apply(vectors), vectors)

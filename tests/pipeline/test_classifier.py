@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 import tifffile
 from helpers import noise, quick, shapes, write_folder
@@ -197,3 +198,31 @@ def test_weights_give_logistic_regressions_result():
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match=r"sample.weight"):
         quick().fit(*TRAIN, sample_weight=weights)
+
+
+@pytest.mark.parametrize("missing", [float("nan"), None, "", "nan", pandas.NA])
+@pytest.mark.parametrize("container", [list, lambda labels: np.array(labels, object), pandas.Series])
+def test_a_missing_label_or_group_is_refused(missing, container):
+    holed = container([*TRAIN[1][:-1].tolist(), missing])
+    with pytest.raises(DataError, match="label of image 59"):
+        quick().fit(TRAIN[0], holed)
+    with pytest.raises(DataError, match="group of image 59"):
+        quick().fit(*TRAIN, groups=holed)
+
+
+def test_a_set_of_one_picture_is_refused():
+    white_on_nothing = np.concatenate([np.full_like(TRAIN[0], 255), TRAIN[0][..., :1]], axis=3)
+    with pytest.raises(DataError, match="become the same picture"):
+        quick().fit(white_on_nothing, TRAIN[1])
+
+
+@pytest.mark.parametrize(("preset", "size"), [("fast", 64), ("default", 128)])
+def test_small_marks_on_a_blank_ground(preset, size):
+    rng = np.random.default_rng(0)
+    images = np.full((60, size, size), 255, np.uint8)
+    labels = np.arange(60) % 2
+    for image, upright in zip(images, labels, strict=True):
+        top, left = rng.integers(5, size - 14, 2)
+        image[top : top + (8 if upright else 2), left : left + (2 if upright else 8)] = 0
+    model = ImageClassifier(preset, features="words,phrases", n_words=32).fit(images[:30], labels[:30])
+    assert model.score(images[30:], labels[30:]) == 1

@@ -44,6 +44,11 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("file,class,category\na.png,x,y\n", "--label-column"),
         ("file,label,slide,patient\na.png,x,1,2\n", "--group-column"),
         ("file,label\na.png,cat\nb.png,Cat\n", "letter case"),
+        ("file,label\na.png,NaN\n", "line 2: the label is 'NaN'"),
+        ("file,label\na.png," + "x" * 100_000, "100,000 characters"),
+        ("file,label,is_valid\na.png,x,maybe\n", "true or false"),
+        ("file,class,xmin,ymin,xmax,ymax\na.png,x,1,1,5,5\n", "boxes.*--label-column 'class'"),
+        ("file,label,bbox_x,bbox_y,bbox_width,bbox_height\na.png,x,1,1,5,5\n", "boxes"),
         ("what,kind\na.png,x\n", "no header"),
         ("file,label\n", "no rows"),
         ("file,label\ncaf\udce9.png,x\n", "UTF-8"),
@@ -65,3 +70,30 @@ def test_columns_groups_and_splits(tmp_path):
     assert load(table, "train", group_regex="^(.*)/", **columns).groups == ["x"]
     with pytest.raises(DataError, match="does not match"):
         load(table, "train", group_regex="slide", **columns)
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second", "split"),
+    [("is_valid", "False", "True", "val"), ("Is Train", "1", "0", "test"), ("usage", "Training", "test", "test")],
+)
+def test_other_columns_that_give_the_split(tmp_path, column, first, second, split):
+    (table := tmp_path / "t.csv").write_text(f"file,label,{column}\na.png,x,{first}\nb.png,y,{second}\n")
+    assert (load(table, "train").labels, load(table, split).labels) == (["x"], ["y"])
+
+
+def test_a_label_column_by_name_describes_the_whole_image(tmp_path):
+    (table := tmp_path / "t.csv").write_text("file,class,xmin,ymin,xmax,ymax\na.png,x,1,1,5,5\n")
+    assert load(table, label_column="class").labels == ["x"]
+
+
+def test_json_lines(tmp_path):
+    (table := tmp_path / "t.jsonl").write_text(
+        '{"file_name": "a.png", "label": 7}\r\n\n{"label": "x", "file_name": "b.png"}'
+    )
+    assert load(table).labels.tolist() == ["7", "x"]
+
+
+def test_one_long_label_does_not_widen_all_the_others(tmp_path):
+    lines = [f"{number}.png,{'x' * 900 if number == 0 else number % 2}\n" for number in range(20_000)]
+    (table := tmp_path / "t.csv").write_text("".join(lines))
+    assert load(table).labels.nbytes < 20_000 * 100

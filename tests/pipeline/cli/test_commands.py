@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -147,8 +148,8 @@ def test_outputs_are_checked_first_and_never_overwrite_inputs(photos, model_file
         ("cannot be written", "train", photos, "-o", tmp_path / "no/m"),
         ("is a folder", "train", photos, "-o", tmp_path),
         ("two outputs", "train", photos, "-o", tmp_path / "x", "--report", tmp_path / "x"),
-        ("one of the inputs", "train", photos, "-o", tmp_path / "link.png"),
-        ("one of the inputs", "extract", table, "-o", table),
+        ("an existing image", "train", photos, "-o", tmp_path / "link.png"),
+        ("an existing label table", "extract", table, "-o", table),
         ("one of the inputs", "predict", model, photos, "-o", image),
         ("one of the inputs", "predict", model, image, "-o", model),
         ("one of the inputs", "explain", model, image, "-o", image),
@@ -164,3 +165,71 @@ def test_outputs_are_checked_first_and_never_overwrite_inputs(photos, model_file
 )
 def test_bad_usage_exits_with_2(flags):
     assert flags.split()[0] in cli("train", "sample", "-o", "m", *flags.split(), status=2).stderr
+
+
+def test_no_file_is_replaced_by_one_of_another_kind(photos, model, model_file, tmp_path):
+    image = photos / "test/bars/0000.png"
+    precious = {
+        "photo.jpg": image.read_bytes(),
+        "no-ending": image.read_bytes(),
+        "other.visword": model_file.read_bytes(),
+        "labels.csv": b"file,label\na.png,cat\n",
+    }
+    for name, content in precious.items():
+        (tmp_path / name).write_bytes(content)
+        assert "is an existing" in cli("predict", model_file, image, "-o", tmp_path / name, status=1).stderr
+        assert "is an existing" in cli("evaluate", model_file, photos, "--report", tmp_path / name, status=1).stderr
+    with pytest.raises(visword.DataError, match="existing image"):
+        model.save(tmp_path / "photo.jpg")
+    assert "existing model" in cli("explain", model_file, image, "-o", tmp_path / "other.visword", status=1).stderr
+    assert {name: (tmp_path / name).read_bytes() for name in precious} == precious
+    for _ in range(2):  # each kind replaces its own
+        cli("predict", model_file, image, "-o", tmp_path / "out.csv")
+        model.save(tmp_path / "other.visword")
+    assert "existing table" in cli("train", photos, "-o", tmp_path / "out.csv", status=1).stderr
+
+
+def test_class_weights(tmp_path):
+    images, labels = shapes(30)
+    write_folder(tmp_path / "set", images[:38], labels[:38])
+    command = ["train", tmp_path / "set", "-o", tmp_path / "m", *QUICK]
+    assert "class weights took accuracy from" in cli(*command).stdout
+    assert "class weights" not in cli(*command, "--class-weight", "none").stdout
+    cli(*command, "--class-weight", "disc=5")
+    assert ImageClassifier.load(tmp_path / "m").class_weight == {"disc": 5}
+    assert "name 'disk'" in cli(*command, "--class-weight", "disk=5", status=1).stderr
+    assert "--class-weight" in cli(*command, "--class-weight", "disc", status=2).stderr
+
+
+def test_names_reach_the_terminal_as_text(tmp_path):
+    images, _ = shapes(8)
+    name = "a\x1b[2J\nError: forged\u202e"
+    write_folder(tmp_path / "set", images, np.repeat([name, "b", "c"], 8))
+    (tmp_path / "set" / name / "bad\n\x07.png").touch()
+    command = ["train", tmp_path / "set", "-o", tmp_path / "m", *QUICK]
+    for result in cli(*command, status=1), cli(*command, "--skip-unreadable"), cli("check", tmp_path / "set", status=1):
+        shown = result.stdout + result.stderr
+        assert r"a\x1b[2J\nError: forged\u202e" in shown
+        assert not set(shown) & set("\x1b\x07\u202e") and "\nError: forged" not in shown
+
+
+def test_many_missing_files_get_a_short_message(tmp_path):
+    (tmp_path / "t.csv").write_text("".join(f"{number}.png,{number % 2}\n" for number in range(3000)))
+    message = cli("train", tmp_path / "t.csv", "-o", tmp_path / "m", status=1).stderr
+    assert "3,000 images cannot be used" in message and "and 2,950 more" in message and message.count("\n") < 60
+
+
+def test_a_pipe_is_refused_without_waiting(model_file, photos, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.png")
+    assert "pipe" in rows(cli("predict", model_file, pipe, pipe, status=1).stdout)[0]["error"]
+    assert "pipe" in cli("check", pipe, status=1).stderr
+    assert "not a file" in cli("predict", pipe, photos, status=1).stderr
+
+
+def test_files_that_are_used_in_part_are_named(photos, tmp_path):
+    pages = [Image.fromarray(image) for image in shapes(1, seed=9)[0]]
+    pages[0].save(photos / "train/bars/stack.tif", save_all=True, append_images=pages[1:])
+    for _ in range(2):  # the second time from the cache
+        assert "Only the first page" in cli("train", photos, "-o", tmp_path / "m", *QUICK).stderr
+    assert "stack.tif" in cli("predict", tmp_path / "m", photos / "train").stderr
+    assert "stack.tif: Only the first page" in cli("check", photos).stdout

@@ -1,18 +1,22 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
 
+import dask
 import joblib
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from helpers import QUICK, cli, quick, shapes, write_folder
 
+from visword import DataError
 from visword.data.support.progress import tracker
+from visword.pipeline.engine.cluster import on_cluster
 
 
 @pytest.fixture
@@ -109,3 +113,35 @@ def test_a_scheduler_with_no_workers(cluster, photos, tmp_path):
         "has no workers"
         in cli("train", photos, "-o", tmp_path / "m", "--scheduler", client.scheduler.address, status=1).stderr
     )
+
+
+@pytest.fixture
+def lone_worker(tmp_path):
+    """One worker with one thread, which a nanny starts again when it dies."""
+    options = {"dashboard_address": None, "host": "127.0.0.1", "local_directory": tmp_path, "silence_logs": 60}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_one_thread_does_the_work_through_a_restart_until_a_chunk_kills_it(lone_worker):
+    def process_and_sum(shared, task):
+        return os.getpid(), shared + task
+
+    results = on_cluster(lone_worker, process_and_sum, 100, range(20))
+    found = [next(results)]
+    lone_worker.restart()
+    found += results
+    assert [total for _, total in found] == list(range(100, 120))
+    assert len({os.getpid(), *(process for process, _ in found)}) == 3
+    with pytest.raises(DataError, match="died"):
+        list(on_cluster(lone_worker, lambda shared, task: os._exit(1), None, range(2)))
+
+
+def test_workers_that_die_for_good_end_the_run(cluster, monkeypatch):
+    monkeypatch.setattr("visword.pipeline.engine.cluster.RESTART_PATIENCE", 1)
+    with pytest.raises(DataError, match="has no workers"):
+        list(on_cluster(cluster[0], lambda shared, task: os._exit(1), None, range(2)))

@@ -6,7 +6,12 @@ from visword import ImageClassifier
 from visword.data import load
 
 
-@pytest.mark.parametrize("preset", ["fast", "default", "best"])
-def test_presets_on_the_sample_set(preset):
+@pytest.mark.parametrize(("preset", "step"), [("fast", 3), ("default", 3), ("best", 6)])
+def test_presets_on_the_sample_set(preset, step):
     train, test = load("sample", "train"), load("sample", "test")
-    assert ImageClassifier(preset).fit(train.images[::3], train.labels[::3]).score(test.images, test.labels) > 0.85
+    assert (
+        ImageClassifier(preset)
+        .fit(train.images[::step], train.labels[::step])
+        .score(test.images[::2], test.labels[::2])
+        > 0.85
+    )

@@ -41,9 +41,9 @@ def test_nothing_is_fitted_on_test_images(photos, tmp_path):
 def test_the_saved_model_has_not_seen_the_held_out_part(photos):
     model = quick()
     found = train(model, photos / "train")
-    assert found["n_train"] + found["n_images"] == 36 and len(model.model_.pictures) == found["n_train"]
+    assert found["n_train"] + found["n_images"] == 36 and len(model.model_.seen.pictures) == found["n_train"]
     assert evaluate(model, photos / "train")["n_images"] == found["n_images"]
-    assert train(model, photos / "train", holdout=0)["scored_on"] is None and len(model.model_.pictures) == 36
+    assert train(model, photos / "train", holdout=0)["scored_on"] is None and len(model.model_.seen.pictures) == 36
 
 
 def slides():

@@ -109,3 +109,27 @@ def test_proximal_step_projection_and_dropout():
     dropped = dropout(np.tile([1.0, -2.0], (200_000, 1)), 0.3, np.random.default_rng(0))
     np.testing.assert_allclose(dropped.mean(axis=0), [1, -2], rtol=0.01)
     assert (dropped == 0).mean() == pytest.approx(0.3, abs=0.01)
+
+
+@pytest.mark.parametrize("loss", [hinge, cross_entropy])
+@pytest.mark.parametrize("wrong", [None, np.s_[-1], np.s_[1500], np.s_[:, 3], np.s_[700:704, 2:5], np.s_[2000, 7]])
+def test_gradient_check_finds_any_wrong_part_of_a_large_gradient(loss, wrong):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(0, 60, (25, 3072)), np.ones(25)])  # pixels, and the bias
+    y = rng.integers(10, size=25)
+
+    def function(weights):
+        value, by_score = loss(X @ weights, y)
+        gradient = X.T @ by_score
+        if wrong is not None:
+            gradient[wrong] = 0
+        return value, gradient
+
+    error = gradient_check(function, rng.normal(0, 1e-4, (3073, 10)))
+    assert 0 < error < 1e-5 if wrong is None else error > 0.5
+
+
+@pytest.mark.parametrize("slip", [1e-6, 1e-4, 1e-2])
+def test_gradient_check_reports_the_true_error(slip):
+    error = gradient_check(lambda x: (np.exp(x).sum(), np.exp(x) * (1 + slip)), np.linspace(0, 1, 9))
+    assert error == pytest.approx(slip, rel=0.02)

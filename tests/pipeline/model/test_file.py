@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from visword import DataError, ImageClassifier
+from visword import DataError, ImageClassifier, evaluate
+from visword.data import Dataset
 from visword.pipeline.model import container
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -64,7 +65,7 @@ def test_foreign_and_newer_files(model_file, tmp_path):
 
     (tmp_path / "pickle").write_bytes(pickle.dumps(Trap()))
     safetensors.numpy.save_file({"a": np.zeros(2)}, tmp_path / "other")
-    rewrite(model_file, tmp_path / "newer", lambda settings, arrays: settings.update(version=2))
+    rewrite(model_file, tmp_path / "newer", lambda settings, arrays: settings.update(version=3))
     for name, cause in {
         "pickle": "not a visword model",
         "other": "another program",
@@ -85,6 +86,17 @@ def test_foreign_and_newer_files(model_file, tmp_path):
         lambda settings, arrays: settings["features"]["blocks"][4]["parameters"].update(patch_size=7),
         lambda settings, arrays: settings["features"]["blocks"][0].update(kind="os.system"),
         lambda settings, arrays: settings["classes"].update(values=["a"]),
+        lambda settings, arrays: settings["classes"].update(values=["a", "a", "b"]),
+        *(lambda settings, arrays, bad=bad: settings.update(temperature=bad) for bad in (0, -1, np.nan, np.inf)),
+        *(
+            lambda settings, arrays, name=name, bad=bad: arrays.update({name: arrays[name] * np.float32(bad)})
+            for name in ("classifier.coef", "features.scale", "features.4.gains", "familiarity.radii", "seen.limits")
+            for bad in (np.nan, 1e30)
+        ),
+        lambda settings, arrays: arrays["familiarity.edges"].put([1, 2], [2**63 - 1, -(2**62)]),
+        lambda settings, arrays: arrays["seen.counts"].put(0, 10**12),
+        lambda settings, arrays: arrays.update({"bounds.noises": arrays["bounds.noises"][:1]}),
+        lambda settings, arrays: settings.update(version=0),
         lambda settings, arrays: arrays.pop("features.4.filters"),
         lambda settings, arrays: arrays.update({"familiarity.edges": arrays["familiarity.edges"] * 9}),
     ],
@@ -109,3 +121,27 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch, failure
     with pytest.raises(type(failure)):
         model.save(tmp_path / "m")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
+
+
+def test_a_version_1_model_keeps_its_predictions_when_saved_again(tmp_path):
+    old = ImageClassifier.load(STORED / "version-1.visword")
+    old.save(tmp_path / "m")
+    assert container.read(tmp_path / "m")[0]["version"] == 2
+    images = np.load(STORED / "version-1-images.npy")
+    new = ImageClassifier.load(tmp_path / "m")
+    np.testing.assert_array_equal(new.predict_proba(images), old.predict_proba(images))
+    np.testing.assert_array_equal(new.unfamiliar(images), old.unfamiliar(images))
+    assert evaluate(new, Dataset(images, new.predict(images)))["accuracy"] == 1
+
+
+def test_a_small_file_cannot_take_more_than_the_budget(tmp_path):
+    def enlarge(settings, arrays):
+        settings["preparation"].update(height=4096, width=4096)
+        arrays["features.shape"][:2] = 4096
+
+    ImageClassifier(features="words", n_words=8, grid=1).fit(*shapes(5)).save(tmp_path / "m")
+    model = ImageClassifier.load(rewrite(tmp_path / "m", tmp_path / "large", enlarge)).set_params(memory="500MB")
+    image = shapes(1)[0][0]
+    for call in lambda: model.predict([image]), lambda: model.predict([image] * 2), lambda: model.explain(image):
+        with pytest.raises(DataError, match="Raise --memory"):
+            call()

@@ -1,0 +1,1 @@
+"""Find near-copies: one picture saved again, resized, brightened, mirrored, turned, or slightly shifted or cropped."""
