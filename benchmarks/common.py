@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ def source(name: str) -> str:
     return str(folder) if folder.exists() else name
 
 
+@cache
 def arrays(name: str, split: str) -> tuple[Any, np.ndarray]:
     """A set's images in memory, as one array if they have one size, and its labels."""
     part = load(source(name), split)

@@ -121,17 +121,20 @@ def _range(pixels: np.ndarray) -> Range:
 
 
 def _extreme(values: np.ndarray, origin: float, smoothed: float, upwards: bool) -> float:
-    """The highest or the lowest value; or the `smoothed` one, if only a few hot pixels go far beyond that."""
+    """The highest or the lowest value, but for a few hot pixels that go far beyond the `smoothed` picture's."""
     furthest = float(values.max() if upwards else values.min())
     hot = origin + HOT_FACTOR * (smoothed - origin)
     if smoothed == origin or abs(furthest - origin) <= abs(hot - origin):
         return furthest
-    return smoothed if np.mean(values > hot if upwards else values < hot) <= MOST_HOT_SHARE else furthest
+    is_hot = values > hot if upwards else values < hot
+    if is_hot.mean() > MOST_HOT_SHARE:
+        return furthest
+    return float(values[~is_hot].max() if upwards else values[~is_hot].min())
 
 
 def _is_on_8_bit_steps(values: np.ndarray) -> bool:
     steps = values[:, None] * (255 / np.array(EIGHT_BIT_WHITES))
-    return bool((np.abs(steps - steps.round().clip(0, 255)) < 1e-3).all(axis=0).any())
+    return bool(np.isclose(steps, steps.round().clip(0, 255), rtol=1e-5, atol=0).all(axis=0).any())
 
 
 def _grain(pixels: np.ndarray) -> float:

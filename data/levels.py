@@ -12,10 +12,11 @@ CORE = 0.1  # this share of the images, at each end, has no say in the set's cor
 EXTREME_REACH = 1
 BULK_REACH = 14
 LEAST_USED = 0.5  # of a standard range such as 12 bits; a set that spans less gets levels of its own
-SLIGHTLY_NEGATIVE = 0.05  # of the range; calibration leaves dark pixels this far below zero
+CLIPPED_NEGATIVE = 0.01  # of the range; calibration leaves the darkest pixels this far below zero
 STEPS_IN_RANGE = 4  # at least. Levels are rounded outwards to such steps, so that a few more images seldom move them
 
 # When an image contradicts the levels. Each is a ratio, measured from black.
+SLIGHTLY_NEGATIVE = 0.05  # of the range, for the bulk of an image
 TOO_BRIGHT = 2  # half of the range would be clipped
 TOO_BRIGHT_IF_GUESSED = 1.25  # a white level that was not fitted gets less benefit of the doubt
 TOO_DIM = 15  # just under 16, which is 12-bit data on a 16-bit scale
@@ -37,7 +38,7 @@ def fit_levels(facts: np.ndarray, white: float | None) -> Levels | None:
     if not len(ranges):
         return None if white is None else Levels(0.0, white)
     low, high = _robust_range(ranges)
-    is_signed = low < -SLIGHTLY_NEGATIVE * (high - low) or high < 0
+    is_signed = low < -CLIPPED_NEGATIVE * (high - low) or high < 0
     own = _rounded_outwards(low, high)
     if white is not None:
         is_offset = is_signed or white / 2 < own.black < white

@@ -23,7 +23,7 @@ class StrictFile(io.BytesIO):
 
     def read(self, size: int | None = -1) -> bytes:
         data = super().read(size)
-        if size and size > SIGNATURE_BYTES and not data:  # shorter reads only look for what may follow the pixels
+        if size and not data:
             raise DataError(CUT_SHORT)
         return data
 

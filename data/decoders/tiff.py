@@ -3,6 +3,7 @@
 import io
 import logging
 import math
+import struct
 from typing import IO, Any
 
 import numpy as np
@@ -31,6 +32,7 @@ PILLOW_MODES = {
 }
 GREYS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 JPEGS = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)  # whose decoder gives RGB itself
+DESCRIPTION = 270
 ORIENTATION = 274
 NO_DATA = 42113  # GDAL's tag
 ICC_PROFILE = 34675
@@ -48,7 +50,7 @@ def decode(data: bytes) -> Decoded:
     """The first plane, with up to three of its bands."""
     # An OME file may name other files, which are not to be opened.
     with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
-        if not len(tiff.pages):
+        if _has_lost_its_end(tiff, data):
             raise DataError(CUT_SHORT)
         series = tiff.series[0]
         bands, n_planes = _first_plane(tiff, series, len(data))
@@ -57,6 +59,20 @@ def decode(data: bytes) -> Decoded:
         picture, has_more_bands = _picture(page, _without_gaps(page, bands))
         orientation = page.tags.valueof(ORIENTATION, 1)
     return Decoded(upright(picture, orientation), 1, n_planes > 1 or bool(others), has_more_bands)
+
+
+def _has_lost_its_end(tiff: Any, data: bytes) -> bool:
+    """Whether pages, or the description that makes channels of them, lie beyond the file. tifffile goes on without."""
+    if not len(tiff.pages):
+        return True
+    layout = tiff.tiff
+    if struct.unpack_from(layout.offsetformat, data, tiff.pages.next_page_offset)[0] >= len(data):
+        return True
+    first = tiff.pages.first
+    (n_tags,) = struct.unpack_from(layout.tagnoformat, data, first.offset)
+    places = first.offset + layout.tagnosize + layout.tagsize * np.arange(n_tags)
+    codes = [struct.unpack_from(layout.byteorder + "H", data, place)[0] for place in places]
+    return len(tiff.pages) > 1 and codes.count(DESCRIPTION) > len(first.tags.getall(DESCRIPTION, []))
 
 
 def _first_plane(tiff: Any, series: Any, file_size: int) -> tuple[np.ndarray, int]:

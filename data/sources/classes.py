@@ -102,8 +102,8 @@ def _is_nested_copy(path: str, found: Found) -> bool:
         log.warning(f"{path} repeats the folders beside it, so it is left out.")
         return True
     raise DataError(
-        f"{path} holds folders called {listing(sorted(repeated))}, as {parent} does, so it may be more of those classes "
-        "and not a class. Merge it with them, or move it away. If it is a class, pass --class-depth 1."
+        f"{path} holds folders called {listing(sorted(repeated))}, as {parent} does, so it may be more of those "
+        "classes, and not a class. Merge it with them, or move it away. If it is a class, pass --class-depth 1."
     )
 
 

@@ -10,12 +10,13 @@ from ..linear.estimators import LinearClassifier
 from ..linear.losses import cross_entropy
 from ..linear.rows import Rows
 from ..linear.targets import row_weights
-from ..linear.validation import FEW_UNITS, fit_temperature
+from ..linear.validation import fit_temperature
 from ..model.calibration import Calibration
 
 UNCALIBRATED = 4.0  # a cautious temperature, for sets too small to hold any image out
 EVEN = 1.5  # classes whose weights differ by less than this factor count as evenly weighted
 OFFSET_DECIMALS = 9  # so that classes of one size get exactly 0
+UNITS_TO_REFINE = 50  # with fewer held out, Bayes' rule alone is the safer
 PULL = 2  # of both factors towards 1, as strong as this many held-out images; without it, a few could prove certainty
 FACTOR_BOUNDS = ((0.25, 4), (0, 4))
 
@@ -55,7 +56,7 @@ def fit_head(classifier: LinearClassifier, rows: Rows, data: LabelledImages, cla
     calibration = Calibration(temperature, offsets)
     if np.ptp(offsets) < np.log(EVEN):
         return Head(calibration, "")
-    if n_units > FEW_UNITS:
+    if n_units >= UNITS_TO_REFINE:
         calibration = _refined(calibration, held_out.scores, labels[held], own_weights[held])
     return Head(calibration, _balancing(calibration, held_out.scores, labels[held], own_weights[held]))
 

@@ -33,6 +33,7 @@ from ..model.seen import Seen
 from .choices import describe
 from .head import fit_head
 from .learning import learn_stack
+from .originals import with_originals_favoured
 from .settings import Settings
 
 # The preparation is guessed from one image in this many, within bounds. Those images are decoded twice.
@@ -103,7 +104,7 @@ def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
             f"All {len(data):,} images become the same picture, so there is nothing to learn. Are they blank, or white "
             "on a transparent ground, which is shown as white? Then save them on a dark one."
         )
-    data = with_copies(data)
+    data = with_originals_favoured(with_copies(data))
     if data.n_copies:
         log.info(f"{data.n_copies:,} of the training images repeat another, exactly or nearly.")
     classes, counts = np.unique(data.labels, return_counts=True)

@@ -60,7 +60,7 @@ class _Slopes:
         self.gradient = np.asarray(gradient, np.float64)
 
     def miss(self, coordinates: np.ndarray) -> tuple[float, float]:
-        """How far the gradient is from the slope along a random direction in these coordinates; and that, relatively."""
+        """The gradient's error along a random direction in these coordinates: absolute, and relative."""
         direction = np.zeros_like(self._point)
         direction.flat[coordinates] = self._rng.normal(size=len(coordinates))
         direction /= np.linalg.norm(direction)

@@ -14,7 +14,7 @@ STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates,
 # Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
 ENOUGH_SCORES = 15_000
 ENOUGH_ROWS = (300, 1500)
-FEW_UNITS = 50  # up to this many, the right class's mean score is taken to be a standard error less than it was
+FEW_UNITS = 15  # up to this many, validation gets the full caution; beyond, that fades with the square of their number
 MOST_NEWTON_STEPS = 30
 LONGEST_NEWTON_STEP = 3  # as a factor; far from the minimum, Newton's method overshoots
 
@@ -43,7 +43,8 @@ def fit_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray,
     target = weights @ own * (1 - 1 / (len(labels) + 2))
     if n_units:
         standard_error = np.sqrt(weights @ (own - weights @ own) ** 2 / max(n_units - 1, 1))
-        target = target * (1 - 1 / (n_units + 2)) - standard_error * min(1, FEW_UNITS / n_units)
+        luck = standard_error + target * 2 / (n_units + 2)  # and two more units, as if they had told nothing
+        target -= luck * min(1, FEW_UNITS / n_units) ** 2
     sharpness = 1.0
     for _ in range(MOST_NEWTON_STEPS):
         probabilities = softmax(sharpness * scores)

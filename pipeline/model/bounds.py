@@ -1,4 +1,4 @@
-"""Plain measures of the training images that their features hide: size, colour and noise. Beyond them, none is familiar."""
+"""Limits on what features hide of an image: its size, its colour and its noise. Beyond them, it is unfamiliar."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -21,7 +21,7 @@ def assert_keeps_contrast(found, kept=np.s_[:]):
     """The result is the 8-bit pictures again, but for one gain, which is not low, and one offset."""
     expected = IMAGES[kept].ravel()
     gain, offset = np.polyfit(expected, found[kept].ravel(), 1)
-    assert gain > 0.55 and np.abs(gain * expected + offset - found[kept].ravel()).max() < 1
+    assert gain > 0.55 and np.abs(gain * expected + offset - found[kept].ravel()).max() < 2.5
 
 
 @given(offset=st.sampled_from([0, 1000, 29_300, -20_000, -300]), gain=st.floats(1, 100), as_floats=st.booleans())

@@ -181,7 +181,6 @@ def test_further_frames_are_reported(tmp_path, ending, caplog):
     assert "Only the first page" in caplog.text
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_open_image_gives_what_its_path_gives(tmp_path):
     deep = PICTURE * np.uint16(16)
     cv2.imwrite(str(tmp_path / "deep.png"), deep)
@@ -192,10 +191,10 @@ def test_an_open_image_gives_what_its_path_gives(tmp_path):
     Image.fromarray(PICTURE).save(tmp_path / "turned.webp", exif=exif(6))
     preparation = Preparation(24, 24, 3, 4095)
     for path in tmp_path.iterdir():
-        loaded = Image.open(path)
-        loaded.load()
-        forms = [path, opened := Image.open(path), opened, loaded, Image.open(io.BytesIO(path.read_bytes()))]
-        expected, *others = preparation.read(forms).pixels
+        with Image.open(path) as opened, Image.open(path) as loaded:
+            loaded.load()
+            forms = [path, opened, opened, loaded, Image.open(io.BytesIO(path.read_bytes()))]
+            expected, *others = preparation.read(forms).pixels
         np.testing.assert_array_equal(others, [expected] * 4, err_msg=path.name)
     (drawn_on := Image.open(tmp_path / "deep.png")).paste((0, 0, 0), (0, 0, 80, 48))
     assert not preparation.read([drawn_on]).pixels.any()

@@ -10,7 +10,7 @@ import pytest
 from helpers import QUICK, cli, quick, shapes, write_folder
 from PIL import Image
 
-from visword import ImageClassifier, evaluate
+from visword import DataError, ImageClassifier, evaluate
 from visword.data import load
 
 
@@ -179,7 +179,7 @@ def test_no_file_is_replaced_by_one_of_another_kind(photos, model, model_file, t
         (tmp_path / name).write_bytes(content)
         assert "is an existing" in cli("predict", model_file, image, "-o", tmp_path / name, status=1).stderr
         assert "is an existing" in cli("evaluate", model_file, photos, "--report", tmp_path / name, status=1).stderr
-    with pytest.raises(visword.DataError, match="existing image"):
+    with pytest.raises(DataError, match="existing image"):
         model.save(tmp_path / "photo.jpg")
     assert "existing model" in cli("explain", model_file, image, "-o", tmp_path / "other.visword", status=1).stderr
     assert {name: (tmp_path / name).read_bytes() for name in precious} == precious

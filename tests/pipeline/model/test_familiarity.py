@@ -1,6 +1,7 @@
 """Images that lie far from the training set."""
 
 import numpy as np
+import pytest
 from helpers import noise, quick, scenes, shapes
 from scipy import ndimage
 

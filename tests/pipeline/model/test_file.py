@@ -89,7 +89,7 @@ def test_foreign_and_newer_files(model_file, tmp_path):
         lambda settings, arrays: settings["classes"].update(values=["a", "a", "b"]),
         *(lambda settings, arrays, bad=bad: settings.update(temperature=bad) for bad in (0, -1, np.nan, np.inf)),
         *(
-            lambda settings, arrays, name=name, bad=bad: arrays.update({name: arrays[name] * np.float32(bad)})
+            lambda settings, arrays, name=name, bad=bad: arrays.update({name: arrays[name] + np.float32(bad)})
             for name in ("classifier.coef", "features.scale", "features.4.gains", "familiarity.radii", "seen.limits")
             for bad in (np.nan, 1e30)
         ),
