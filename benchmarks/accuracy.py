@@ -76,10 +76,10 @@ def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
             "noise": [rng.integers(0, 256, size, np.uint8) for size in sizes * 4],
         }
         result |= {kind: model.unfamiliar(images).mean() for kind, images in others.items()}
-        features = model.transform(test[:128])
-        grain = np.zeros(128)
+        fitted = model.model_
+        encoded = fitted.encode(fitted.preparation.read(test[:128]))
         with threadpool_limits(1):
-            extra = seconds(lambda: model.model_.familiarity.distances(features, grain))
+            extra = seconds(lambda: fitted.unfamiliar(encoded))
             result["extra"] = extra / seconds(lambda: model.set_params(n_jobs=1).predict(test[:128]))
     return result
 

@@ -17,6 +17,7 @@ from visword.data import Dataset, check
 from visword.data.support.progress import tracker
 
 SEEDS = range(5)
+COPY_SEEDS = range(15)  # a score on 30 held-out families is itself uncertain by 7 points
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -66,7 +67,7 @@ def near_copies() -> None:
         "Shifted a pixel": shifted,
         "Cropped by 5%": cropped,
     }
-    originals = [drawn("eurosat3k", 15, seed) for seed in SEEDS]
+    originals = [drawn("eurosat3k", 15, seed) for seed in COPY_SEEDS]
     plain = [fast(seed).fit(data.images, data.labels).score(*test) for seed, data in enumerate(originals)]
     for name, change in changes.items():
         results = []

@@ -33,8 +33,13 @@ SAME = 0.002  # at the full size: so near that nothing else need be asked
 
 # The usual mismatch of a picture is that of one of its best matches in a sample of its class.
 SAMPLE = 16
+ALIKE = 0.6  # outlines that are less similar do not share a look, and are not worth aligning
 USUAL_RANK = 3  # so a look that a fifth of the class has is usual...
 FEWEST_LOOKALIKES = 10  # ...unless fewer pictures than this have it
+# Asking that is the costly step. Once a class has shown that it has no common look, only some pairs are asked.
+TRUSTED_AFTER = 100
+TRUSTED_SHARE = 0.03
+SPOT_CHECK = 16
 LARGEST_SHARE = 0.5  # of its class. A larger family is a chain through what that class simply looks like
 
 CHUNK_PIXELS = 2**19  # of thumbnails, made at a time
@@ -79,26 +84,33 @@ class _CopyTest:
         self._members = members
         self._usual = np.full((len(members), 2), np.nan)  # found when it is first needed
         self._plain_pairs_until_rife = max(RIFE * n_asked, 2)
+        self._n_questioned = 0  # close pairs that were held against what is usual...
+        self._n_usual = 0  # ...and those of them that were no closer than that
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
         comparison = self._compare(pairs.first, pairs.second, pairs.view)
         limits = np.where(pairs.similarity[:, None] > UNMOVED, CLOSE_IF_UNMOVED, CLOSE)
-        passed = self._within(limits, pairs, comparison)
-        self._plain_pairs_until_rife -= passed.sum()
-        if self._plain_pairs_until_rife < 0:
-            return self._within(np.maximum(limits, CLOSE_IF_RIFE), pairs, comparison)
-        return passed
+        if self._plain_pairs_until_rife >= 0:
+            passed = self._within(limits, pairs, comparison)
+            self._plain_pairs_until_rife -= passed.sum()
+            if self._plain_pairs_until_rife >= 0:
+                return passed
+        return self._within(np.maximum(limits, CLOSE_IF_RIFE), pairs, comparison)
 
     def _within(self, limits: np.ndarray, pairs: Pairs, comparison: Comparison) -> np.ndarray:
         found, opposed = comparison
         close = found < limits
         passed = found[:, 1] < SAME
         doubtful = np.flatnonzero(~passed & close.any(axis=1) & (found[:, 1] < RELATED) & (opposed < MOST_OPPOSED))
-        for side in pairs.first, pairs.second:
-            shares = found[doubtful] / np.maximum(self._usual_of(side[doubtful]), SAME)
-            stands_out = (close[doubtful] & (shares < CLOSE_SHARE)).any(axis=1)
-            doubtful = doubtful[stands_out & (shares[:, 1] < RELATED_SHARE)]
         passed[doubtful] = True
+        is_trusted = self._n_questioned > TRUSTED_AFTER and self._n_usual < TRUSTED_SHARE * self._n_questioned
+        questioned = doubtful[::SPOT_CHECK] if is_trusted else doubtful
+        for side in pairs.first, pairs.second:
+            left = questioned[passed[questioned]]
+            shares = found[left] / np.maximum(self._usual_of(side[left]), SAME)
+            passed[left] = (close[left] & (shares < CLOSE_SHARE)).any(axis=1) & (shares[:, 1] < RELATED_SHARE)
+        self._n_questioned += len(questioned)
+        self._n_usual += np.sum(~passed[questioned])
         return passed
 
     def _compare(self, first: np.ndarray, second: np.ndarray, views: np.ndarray) -> Comparison:
@@ -125,19 +137,20 @@ class _CopyTest:
         first = pictures.repeat(count)
         second = (first + np.tile(offsets, len(pictures))) % len(self._members)
 
-        # Each is tried as it is, and in the view that its outline suggests.
-        found = self._compare(first, second, np.zeros_like(first)).mismatches
-        views = self._best_views(pictures, second.reshape(-1, count)).ravel()
-        turned = np.flatnonzero(views)
-        when_turned = self._compare(first[turned], second[turned], views[turned]).mismatches
-        found[turned] = np.minimum(found[turned], when_turned)
+        # Each is tried as it is, and in the view that its outline suggests, if it is at all alike in that view.
+        similarities = self._similarities(pictures, second.reshape(-1, count)).reshape(-1, N_VIEWS)
+        found = np.full((len(first), 2), DIFFERENT)
+        for views in np.zeros_like(first), 1 + similarities[:, 1:].argmax(axis=1):
+            alike = np.flatnonzero(similarities[np.arange(len(first)), views] > ALIKE)
+            found[alike] = np.minimum(found[alike], self._compare(first[alike], second[alike], views[alike]).mismatches)
         rank = min(count, max(USUAL_RANK, math.ceil(count * FEWEST_LOOKALIKES / n_others)))
         return np.sort(found.reshape(len(pictures), count, 2), axis=1)[:, rank - 1]
 
-    def _best_views(self, pictures: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def _similarities(self, pictures: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """`(pictures, others, views)`, by their outlines."""
         outlines = self._thumbnails.outlines
         probes = view_matrices() @ unit_length(outlines[self._members[pictures]]).T  # (views, LENGTH, pictures)
-        return (outlines[self._members[others]].astype(np.float32) @ probes.T).argmax(axis=2)
+        return outlines[self._members[others]].astype(np.float32) @ probes.T
 
 
 def by_class(labels: np.ndarray) -> list[np.ndarray]:

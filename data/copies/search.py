@@ -18,7 +18,7 @@ SMOOTHNESS = 2  # random patterns fall off as this power of the frequency, since
 LEAST_SIMILARITY = 0.4  # a cosine; a copy that is shifted by 5% is nearly always above it
 # Rounds go on until this many in a row find next to nothing. One round finds most copies, and half of the hardest.
 PATIENCE = 5
-FEW = 0.002  # pairs, as a share of the pictures
+FEW = 0.004  # pairs, as a share of the pictures
 MOST_ROUNDS = 16
 # Proposals are tested best first, in batches, for as long as that pays.
 BATCHES = 24

@@ -3,6 +3,7 @@
 Cross-validation reads once and fits many times, and the benchmark fits two classifiers on the same features.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from ...data.dataset import Dataset, checked
 from ...data.facts import is_readable
-from ...data.inputs import Images, evenly_spaced
+from ...data.inputs import Images, evenly_spaced, is_path, refuse
 from ...data.levels import darkest_peak
 from ...data.prepare import Preparation
 from ...data.support.errors import DataError, listing
@@ -74,7 +75,12 @@ def _guess_preparation(settings: Settings, workspace: Workspace, images: Images)
     count = int(np.clip(len(images) // GUESS_FROM_ONE_IN, *GUESS_FROM))
     facts = PreparedImages.read(workspace, evenly_spaced(images, count), ONE_PIXEL).facts
     facts = facts[is_readable(facts)]
-    return settings.preparation_for(facts) if len(facts) else ONE_PIXEL
+    if len(facts):
+        return settings.preparation_for(facts)
+    if all(is_path(image) and not os.path.lexists(image) for image in images):  # far quicker than trying to read them
+        missing = dict.fromkeys(range(len(images)), "the file cannot be opened (No such file or directory).")
+        refuse(images, missing, "None of the files is there. A table's paths start from the table's own folder.")
+    return ONE_PIXEL
 
 
 def check_classes(labels: np.ndarray) -> None:
