@@ -110,7 +110,7 @@ class _CopyTest:
             shares = found[left] / np.maximum(self._usual_of(side[left]), SAME)
             passed[left] = (close[left] & (shares < CLOSE_SHARE)).any(axis=1) & (shares[:, 1] < RELATED_SHARE)
         self._n_questioned += len(questioned)
-        self._n_usual += np.sum(~passed[questioned])
+        self._n_usual += int(np.sum(~passed[questioned]))
         return passed
 
     def _compare(self, first: np.ndarray, second: np.ndarray, views: np.ndarray) -> Comparison:

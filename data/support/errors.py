@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from .progress import printable
+
 
 class DataError(ValueError):
     """Images, labels, a model file or a path that cannot be used. The message names the cause and the way out.
@@ -18,8 +20,8 @@ class DataError(ValueError):
     """
 
     def __str__(self) -> str:
-        """Each argument is a line. A line break inside one comes from a name, and the command line writes it out."""
-        return "\n".join(map(str, self.args))
+        """Each argument is a line. A line break inside one comes from a name, and is written out, as escapes are."""
+        return "\n".join(map(printable, self.args))
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

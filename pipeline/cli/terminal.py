@@ -35,12 +35,12 @@ def _bar(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
             progress.advance(task)
 
 
-def _lines(error: Exception) -> Iterable[object]:
+def _message(error: Exception) -> str:
     if isinstance(error, DataError):
-        return error.args
+        return str(error)
     if isinstance(error, OSError) and error.filename:
-        return [f"{error.filename}: {error.strerror}."]
-    return [str(error) or "There is not enough memory. Use a smaller preset."]
+        return printable(f"{error.filename}: {error.strerror}.")
+    return printable(error) or "There is not enough memory. Use a smaller preset."
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def reporting(bars: bool = True) -> Iterator[None]:
     except BrokenPipeError:
         raise  # the reader has had enough, and the parser ends quietly
     except (ValueError, OSError, MemoryError) as error:
-        print("Error:", "\n".join(map(printable, _lines(error))), file=sys.stderr)
+        print("Error:", _message(error), file=sys.stderr)
         raise typer.Exit(1) from None
     finally:
         tracker.reset(token)
