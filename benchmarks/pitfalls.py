@@ -17,6 +17,17 @@ from visword.data import Dataset, check
 from visword.data.support.progress import tracker
 
 SEEDS = range(5)
+WHOLE_SETS = [
+    "cifar10",
+    "fashion-mnist",
+    "eurosat3k",
+    "kth-tips",
+    "flowers1k",
+    "ucmerced",
+    "bottle",
+    "fabric2",
+    "magnetic",
+]
 COPY_SEEDS = range(15)  # a score on 30 held-out families is itself uncertain by 7 points
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
@@ -103,7 +114,7 @@ def timed_training(folder: str) -> tuple[float, float]:
 def joined() -> None:
     heading("Whole sets", "Set", "Images", "In a family of near-copies", "`train --preset fast`", "Of that, the search")
     visword.train(fast(), "sample")  # so that loading the kernels is not counted
-    for name in "cifar10", "eurosat3k", "kth-tips", "flowers1k", "ucmerced", "bottle", "fabric2", "magnetic":
+    for name in WHOLE_SETS:
         if not Path(source(name)).exists():
             continue
         found = check(source(name))

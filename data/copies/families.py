@@ -16,7 +16,7 @@ from ..split import numbered
 from ..support.threads import blas_threads, in_threads, spans
 from .align import DIFFERENT, Comparison, compare
 from .outlines import LENGTH, N_VIEWS, outlines_of, unit_length, view_matrices
-from .search import Links, Pairs, link
+from .search import Links, Pairs, have_common_look, link
 
 # Mismatches, at half of the thumbnails' size and at their full size. Saving a picture again, or shrinking it, spoils
 # its finest detail and leaves the rest. Another photograph of the same thing differs at both sizes.
@@ -26,6 +26,7 @@ CLOSE_SHARE = 0.15  # likewise, as shares of the mismatch that is usual in the c
 RELATED_SHARE = 0.5
 UNMOVED = 0.98  # outlines this similar were not shifted, so what differs is likelier to be compression...
 CLOSE_IF_UNMOVED = np.array([0.15, 0.025])  # ...which gets more room
+IF_COMMON_LOOK = 0.4  # times those limits: among many plain shapes of one kind, some come close by chance
 RIFE = 0.1  # where this share of a class plainly has copies, a doubtful pair is far likelier to be one too...
 CLOSE_IF_RIFE = np.array([0.06, 0.12])  # ...and these take the place of CLOSE
 MOST_OPPOSED = 0.15  # of the pixels. Two different pictures of one straight edge have about twice that
@@ -84,12 +85,13 @@ class _CopyTest:
         self._members = members
         self._usual = np.full((len(members), 2), np.nan)  # found when it is first needed
         self._plain_pairs_until_rife = max(RIFE * n_asked, 2)
+        self._strictness = IF_COMMON_LOOK if have_common_look(thumbnails.outlines[members]) else 1
         self._n_questioned = 0  # close pairs that were held against what is usual...
         self._n_usual = 0  # ...and those of them that were no closer than that
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
         comparison = self._compare(pairs.first, pairs.second, pairs.view)
-        limits = np.where(pairs.similarity[:, None] > UNMOVED, CLOSE_IF_UNMOVED, CLOSE)
+        limits = np.where(pairs.similarity[:, None] > UNMOVED, CLOSE_IF_UNMOVED, CLOSE) * self._strictness
         if self._plain_pairs_until_rife >= 0:
             passed = self._within(limits, pairs, comparison)
             self._plain_pairs_until_rife -= passed.sum()

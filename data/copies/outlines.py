@@ -25,10 +25,17 @@ def thumbnail_side(height: int, width: int) -> int:
 
 def thumbnails(batch: np.ndarray, side: int) -> np.ndarray:
     """A uint8 batch as grey squares, `(n, side, side)`."""
-    grey = to_grey(batch)
-    if grey.shape[1:3] != (side, side):
-        grey = np.stack([resize(image, side, side) for image in grey])
-    return grey[..., 0]
+    grey = to_grey(batch)[..., 0]
+    if grey.shape[1:] == (side, side):
+        return grey
+    down, across = (_resizing(length, side) for length in grey.shape[1:])  # quicker than a call for each image
+    return np.rint(down @ grey.astype(np.float32) @ across.T).astype(np.uint8)
+
+
+@cache
+def _resizing(length: int, side: int) -> np.ndarray:
+    """`(side, length)`: the matrix that resizes one axis."""
+    return resize(np.eye(length, dtype=np.float32)[..., None], side, length)[..., 0]
 
 
 def thumbnail(picture: np.ndarray, side: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from .outlines import FREQUENCIES, LENGTH, N_VIEWS, relative_views, unit_length,
 
 LEAF = 512  # the most pictures that are compared all with all
 SMOOTHNESS = 2  # random patterns fall off as this power of the frequency, since shifts disturb coarse waves least
+COMMON_LOOK = 0.55  # the length of the mean outline, above which the pictures are much alike
 LEAST_SIMILARITY = 0.4  # a cosine; a copy that is shifted by 5% is nearly always above it
 # Rounds go on until this many in a row find next to nothing. One round finds most copies, and half of the hardest.
 PATIENCE = 5
@@ -48,16 +49,15 @@ class Links(NamedTuple):
 
 def link(outlines: np.ndarray, passes: Callable[[Pairs], np.ndarray], n_known: int = 0) -> Links:
     """Join pictures through the pairs that pass. The first `n_known` are looked among, and not looked for."""
-    outlines = unit_length(outlines)
+    outlines = _without_common_look(unit_length(outlines))
     rng = np.random.default_rng(0)
     families = np.arange(len(outlines), dtype=np.int32)
     failed = np.empty(0, np.int64)
     proposed: list[Pairs] = []
     idle_rounds = 0
     while idle_rounds < PATIENCE and len(proposed) < MOST_ROUNDS:
-        pairs = _propose(outlines, families, n_known, rng)
-        proposed.append(pairs._replace(view=np.empty(0)))
-        pairs = _untried(pairs, failed, len(outlines))
+        pairs = _untried(_propose(outlines, families, n_known, rng), failed, len(outlines))
+        proposed.append(pairs)
         passed = _test_best_first(pairs, passes, max(SMALLEST_BATCH, (len(outlines) - n_known) // BATCHES))
         tested = pairs.some(slice(len(passed)))
         failed = np.concatenate([failed, _keys(tested.some(~passed), len(outlines))])
@@ -67,8 +67,25 @@ def link(outlines: np.ndarray, passes: Callable[[Pairs], np.ndarray], n_known: i
 
     nearest_other = np.zeros(len(outlines), np.float32)
     for first, second, _, similarity in proposed:
-        nearest_other[first] = np.maximum(nearest_other[first], similarity * (families[first] != families[second]))
+        for side in first, second:
+            np.maximum.at(nearest_other, side, similarity * (families[first] != families[second]))
     return Links(families, nearest_other)
+
+
+def have_common_look(outlines: np.ndarray) -> bool:
+    """Whether these outlines, of unit length, are many and much alike."""
+    return len(outlines) >= LENGTH and bool(np.linalg.norm(outlines.mean(axis=0, dtype=np.float32)) > COMMON_LOOK)
+
+
+def _without_common_look(outlines: np.ndarray) -> np.ndarray:
+    """Whitened outlines, if the pictures all look alike. Those show what is each one's own."""
+    if not have_common_look(outlines):
+        return outlines
+    views = view_matrices()
+    moments = (views.swapaxes(1, 2) @ (outlines.T @ outlines) @ views).mean(axis=0)  # so views still work afterwards
+    energies, axes = np.linalg.eigh(moments.astype(np.float64))
+    floor = max(np.median(energies), 1e-6 * energies.max())  # what lies below is mostly noise
+    return unit_length(outlines @ (axes / np.sqrt(np.maximum(energies, floor)) @ axes.T))
 
 
 def _smooth_pattern(rng: np.random.Generator) -> np.ndarray:

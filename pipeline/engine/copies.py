@@ -43,8 +43,8 @@ def thumbnails_of(*parts: PreparedImages) -> Thumbnails:
 
     def squares(rows: slice) -> np.ndarray:
         spans = [slice(max(rows.start - start, 0), max(rows.stop - start, 0)) for start in starts]
-        batches = [part.take(span) for part, span in zip(parts, spans, strict=False)]
-        return np.concatenate([thumbnails(batch, side) for batch in batches if len(batch)])
+        some = [part.subset(span) for part, span in zip(parts, spans, strict=False)]
+        return np.concatenate([thumbnails(batch, side) for part in some for batch in part.batches()])
 
     made = Thumbnails.fill(empty_squares(int(starts[-1]), side), squares, parts[0].workspace.resources.threads)
     made.outlines[np.concatenate(list(map(_source_sides, parts))) < SHORTEST_SIDE] = 0  # so they match nothing

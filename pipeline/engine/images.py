@@ -1,6 +1,7 @@
 """A set of images, decoded once, prepared, and kept on disk in shards."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from typing import Self
 
@@ -12,7 +13,7 @@ from ...data.prepare import Preparation
 from ...data.support.threads import spans
 from ...features.cache.entries import Entry
 from ...features.cache.keys import key
-from .reading import FEWEST_CHUNK_ROWS, ReadingPlan, ReadingTask
+from .reading import ReadingPlan, ReadingTask, shard_rows
 from .work import Work
 from .workspace import Workspace
 
@@ -71,7 +72,7 @@ class PreparedImages:
         """A row of `FACTS` for each image."""
         return self.source_facts[self.index]
 
-    def subset(self, index: np.ndarray) -> Self:
+    def subset(self, index: np.ndarray | slice) -> Self:
         """Some of the images, without a copy."""
         return replace(self, index=self.index[index])
 
@@ -104,10 +105,14 @@ class PreparedImages:
             note_unused_parts(self.sources, {field: self.index[some].tolist() for field, some in unused.items()})
         return np.flatnonzero(~np.isin(self.index, list(errors)))
 
+    def batches(self) -> Iterator[np.ndarray]:
+        """The prepared pixels of all the images, a few megabytes at a time."""
+        return map(self.take, spans(len(self), shard_rows(self.preparation)))
+
     def are_all_the_same(self) -> bool:
         """Whether every image has become the same picture."""
         first = self.take(slice(1))
-        return all((self.take(rows) == first).all() for rows in spans(len(self), FEWEST_CHUNK_ROWS))
+        return all((batch == first).all() for batch in self.batches())
 
     def take(self, index: np.ndarray | slice) -> np.ndarray:
         """The prepared pixels of some of the images, as a batch."""

@@ -9,10 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...data.split import numbered
-from ...data.support.threads import spans
 from ...features.kernels.noise import checker_means
 from ..engine.labelled import LabelledImages
-from ..model.bounds import CHUNK, QUIET
+from ..model.bounds import QUIET
 
 PLAINLY_SHARPER = 0.1  # than the rest of its family, in `_sharpness`; a mirror, a shift or more light changes less
 
@@ -30,7 +29,7 @@ def with_originals_favoured(data: LabelledImages) -> LabelledImages:
     members = np.flatnonzero(np.bincount(family)[family] > 2)  # one of two has half already
     if not len(members) or min(data.images.preparation.shape[:2]) < 2:
         return data
-    sharpness = np.concatenate([_sharpness(data.images.take(members[some])) for some in spans(len(members), CHUNK)])
+    sharpness = np.concatenate(list(map(_sharpness, data.images.subset(members).batches())))
     family = numbered(family[members])
     sizes = np.bincount(family)
     sharpest = np.lexsort((sharpness, family))[np.cumsum(sizes) - 1]

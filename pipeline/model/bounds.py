@@ -6,13 +6,11 @@ from typing import Self
 import numpy as np
 
 from ...data.split import spread_sample
-from ...data.support.threads import spans
 from ...features.kernels.noise import checker_means
 from ..engine.labelled import LabelledImages
 
 N_NOISES = 4
 SAMPLE = 1536  # training images whose noise is measured
-CHUNK = 32  # of those at a time
 QUIET = 0.3  # of 255; added to each measure of noise, since rounding to 8 bits alone makes about this much
 ROUNDING = 1e-9  # of those measures
 NOISE_SLACK = 1.15  # a factor beyond the training images, as is the next
@@ -63,7 +61,7 @@ class Bounds:
         originals = data.originals()
         sides = _sides(originals.images.facts)
         sample = originals.subset(spread_sample(originals.labels, SAMPLE, np.random.default_rng(seed)))
-        noises = np.concatenate([_noises(sample.images.take(rows)) for rows in spans(len(sample), CHUNK)])
+        noises = np.concatenate(list(map(_noises, sample.images.batches())))
 
         # Noise makes a smooth class look like a rough one. But it is finer than that class's own roughness.
         classes = np.unique(data.labels)
