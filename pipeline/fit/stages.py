@@ -112,7 +112,7 @@ def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
         )
     data = with_originals_favoured(with_copies(data))
     if data.n_copies:
-        log.info(f"{data.n_copies:,} of the training images repeat another, exactly or nearly.")
+        log.info(f"Training images that repeat another, exactly or nearly: {data.n_copies:,}.")
     classes, counts = np.unique(data.labels, return_counts=True)
     if (counts == 1).any():
         log.warning(f"These classes have one training image each, too few to rely on: {listing(classes[counts == 1])}.")
