@@ -100,10 +100,11 @@ def once(function: Callable[[], object]) -> str:
 
 def both_ways(folder: Path, model: Path, out: Path) -> dict[str, str]:
     """The time of each command, through the API and through the command line."""
+    table = out.with_suffix(".csv")
     loaded = partial(ImageClassifier.load, model)
     jobs: dict[str, tuple[Callable[[], Any], list[Any]]] = {
         "train": (lambda: visword.train(ImageClassifier("fast"), folder, output=model), [folder, "-o", model, *FAST]),
-        "predict": (lambda: loaded().predict(load(folder).images), [model, folder, "-o", out]),
+        "predict": (lambda: loaded().predict(load(folder).images), [model, folder, "-o", table]),
         "evaluate": (lambda: visword.evaluate(loaded(), folder, include_seen=True), [model, folder, "--include-seen"]),
         "extract": (lambda: extract(loaded(), folder, out), [folder, "--model", model, "-o", out]),
         "check": (lambda: check(folder), [folder]),

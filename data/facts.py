@@ -85,9 +85,8 @@ def fewest_channels(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels[..., :1] if grey else pixels)
 
 
-def facts_of(decoded: Decoded) -> Facts:
-    """Describe a picture that has the `fewest_channels`. Its size is the one before any reduction."""
-    pixels = decoded.pixels
+def facts_of(pixels: np.ndarray, decoded: Decoded) -> Facts:
+    """Describe a decoded picture, given its `fewest_channels`. Its size is the one before any reduction."""
     return Facts(
         height=pixels.shape[0] * decoded.shrink,
         width=pixels.shape[1] * decoded.shrink,

@@ -95,7 +95,7 @@ def load_one(item: Any, floor: int = JPEG_FLOOR) -> Loaded:
     except DataError as error:
         return Loaded(None, Facts(), _digest(content), str(error))
     pixels = fewest_channels(decoded.pixels)
-    return Loaded(pixels, facts_of(Decoded(pixels, *decoded[1:])), _digest(content), None)
+    return Loaded(pixels, facts_of(pixels, decoded), _digest(content), None)
 
 
 def pixel_count(item: Any) -> int:

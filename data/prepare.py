@@ -109,7 +109,7 @@ class Preparation:
         """Read and prepare a chunk, holding one image at full size at a time."""
         if self.keeps(images):
             pixels = np.ascontiguousarray(images).reshape(len(images), *self.shape)
-            facts = [facts_of(Decoded(fewest_channels(picture))) for picture in pixels]
+            facts = [facts_of(fewest_channels(picture), Decoded(picture)) for picture in pixels]
             return Prepared(pixels, np.array(facts, FACTS), errors={}, sources=[])
         pixels = np.zeros((len(images), *self.shape), np.uint8)
         facts = []

@@ -203,10 +203,10 @@ def _measure(squares: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(pairs)):
         first, second, view = pairs[i]
         motion = np.zeros(4)
-        side = COARSEST
+        side = min(COARSEST, full)  # as a literal, it would be compiled apart
         mismatch = 0.0
         while side <= full and mismatch < HOPELESS:
-            fixed = _detail(squares[first], view - view, side)  # a literal 0 would be compiled apart
+            fixed = _detail(squares[first], view - view, side)  # and so would a plain 0
             loose = _detail(squares[second], view, side)
             mismatch = _align(fixed, loose, STEPS - (side > COARSEST), motion)
             if side == full:

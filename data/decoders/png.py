@@ -1,25 +1,16 @@
 """Look at a PNG file's chunks, without decoding any."""
 
 import struct
-from collections.abc import Iterator
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 END = b"IEND\xaeB`\x82"
 # Places in the file, whose header is always its first chunk.
 SIZE = 16
 DEPTH = 24  # the colour type follows
+SECOND_CHUNK = 33
 FRAME = 12  # a chunk's length, name and checksum
-PLAIN_CHUNKS = (b"IHDR", b"IDAT", b"pHYs", b"tIME", b"IEND")
+PLAIN_CHUNKS = (b"IDAT", b"pHYs", b"tIME")
 TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
-
-
-def _chunks(data: bytes) -> Iterator[tuple[bytes, slice]]:
-    """Each chunk's name and place."""
-    start = len(SIGNATURE)
-    while start < len(data):
-        stop = start + FRAME + int.from_bytes(data[start : start + 4])
-        yield data[start + 4 : start + 8], slice(start, stop)
-        start = stop
 
 
 def size(data: bytes) -> tuple[int, int]:
@@ -32,7 +23,10 @@ def is_plain(data: bytes) -> bool:
     is_whole = data.startswith(SIGNATURE) and data.endswith(END)
     if not is_whole or data[DEPTH : DEPTH + 2] not in (b"\x08\0", b"\x08\2"):
         return False
-    return all(name in PLAIN_CHUNKS and place.stop <= len(data) for name, place in _chunks(data))
+    at = SECOND_CHUNK
+    while data[at + 4 : at + 8] in PLAIN_CHUNKS:
+        at += FRAME + int.from_bytes(data[at : at + 4])
+    return at == len(data) - FRAME
 
 
 def is_deep(data: bytes) -> bool:
@@ -42,4 +36,11 @@ def is_deep(data: bytes) -> bool:
 
 def without_text(data: bytes) -> bytes:
     """The same file, less its notes."""
-    return SIGNATURE + b"".join(data[place] for name, place in _chunks(data) if name not in TEXT_CHUNKS)
+    kept = [data[:SECOND_CHUNK]]
+    at = SECOND_CHUNK
+    while at < len(data):
+        chunk = data[at : at + FRAME + int.from_bytes(data[at : at + 4])]
+        if chunk[4:8] not in TEXT_CHUNKS:
+            kept.append(chunk)
+        at += len(chunk)
+    return b"".join(kept)
