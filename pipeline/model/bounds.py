@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ...data.arrays import writable
 from ...data.split import spread_sample
 from ...features.kernels.noise import checker_means
 from ..engine.labelled import LabelledImages
@@ -30,7 +31,7 @@ def _noises(pixels: np.ndarray) -> np.ndarray:
     means = np.zeros((2, len(pixels), 2))
     for pitch in 1, 2:
         if min(pixels.shape[1:3]) > pitch:
-            checker_means(np.array(pixels), pitch, means[pitch - 1])
+            checker_means(writable(pixels), pitch, means[pitch - 1])
     fine, coarse = np.log(means + QUIET)
     return np.hstack([fine, fine - coarse])
 
