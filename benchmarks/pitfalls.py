@@ -28,7 +28,7 @@ WHOLE_SETS = [
     "fabric2",
     "magnetic",
 ]
-COPY_SEEDS = range(15)  # a score on 30 held-out families is itself uncertain by 7 points
+COPY_SEEDS = range(40)  # a score on 30 held-out families is itself uncertain by 7 points
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -94,7 +94,7 @@ def near_copies() -> None:
         row(name, *percents(*np.transpose(results)))
 
 
-def timed_training(folder: str) -> tuple[float, float]:
+def timed_training(model: ImageClassifier, folder: str) -> tuple[float, float]:
     """The seconds that `train` takes, and those of them that go into looking for copies."""
     looking = 0.0
 
@@ -106,23 +106,26 @@ def timed_training(folder: str) -> tuple[float, float]:
 
     token = tracker.set(timed)
     start = time.perf_counter()
-    visword.train(fast(), folder)
+    visword.train(model, folder)
     tracker.reset(token)
     return time.perf_counter() - start, looking
 
 
 def joined() -> None:
-    heading("Whole sets", "Set", "Images", "In a family of near-copies", "`train --preset fast`", "Of that, the search")
-    visword.train(fast(), "sample")  # so that loading the kernels is not counted
+    times = ["`train`", "Of that, the search", "`train --preset fast`", "Of that, the search"]
+    heading("Whole sets", "Set", "Images", "In a family of near-copies", *times)
+    models = [ImageClassifier(cache=False), fast()]
+    for model in models:
+        visword.train(model, "sample")  # so that loading the kernels is not counted
     for name in WHOLE_SETS:
         if not Path(source(name)).exists():
             continue
         found = check(source(name))
         share = sum(map(len, found["near_copies"])) / found["n_images"]
-        times = ["", ""]
+        times = [""] * len(times)
         if len(found["counts"]["train"]) > 1:
-            total, looking = timed_training(source(name))
-            times = [duration(total), f"{looking / total:.1%}"]
+            runs = [timed_training(model, source(name)) for model in models]
+            times = [cell for total, looking in runs for cell in (duration(total), f"{looking / total:.1%}")]
         row(name, f"{found['n_images']:,}", *percents(share), *times)
 
 

@@ -16,6 +16,7 @@ MOST_SHIFT = 0.08  # of the side
 MOST_STRETCH = 0.12
 HOPELESS = 0.45  # a mismatch at a coarse size that no copy has
 DIFFERENT = 1.0  # the mismatch of pictures that have nothing in common
+HALVING_GAIN = 64  # the sum of the weights that `_shrunk` gives the pixels, at half size
 
 F = np.float32
 
@@ -214,6 +215,8 @@ def _measure(squares: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
             elif side == full // 2:
                 out[i, 0] = mismatch
                 out[i, 2] = _opposed(fixed, loose, motion)
+                energy = _products(fixed, fixed)[0] / (side - 2 * _margin(side)) ** 2
+                out[i, 3] = np.sqrt(2 * energy * max(mismatch, 0)) / HALVING_GAIN
             side *= 2
 
 
@@ -222,10 +225,11 @@ class Comparison(NamedTuple):
 
     mismatches: np.ndarray  # (pairs, 2): one less the correlation of their detail, at half size and at full size
     opposed: np.ndarray  # (pairs,) at half size. One strong edge can decide a correlation, but not this
+    residuals: np.ndarray  # (pairs,) at half size: how far the details differ, in grey levels, as a root mean square
 
 
 def compare(squares: np.ndarray, first: np.ndarray, second: np.ndarray, views: np.ndarray) -> Comparison:
     """Compare each first thumbnail with a view of the second."""
-    out = np.full((len(first), 3), DIFFERENT)
+    out = np.full((len(first), 4), DIFFERENT)
     _measure(np.asarray(squares), np.stack([first, second, views], axis=1, dtype=np.intp), out)
-    return Comparison(out[:, :2], out[:, 2])
+    return Comparison(out[:, :2], out[:, 2], out[:, 3])

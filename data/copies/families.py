@@ -24,8 +24,9 @@ CLOSE = np.array([0.01, 0.025])  # a copy is within one of these...
 RELATED = 0.5  # ...and within this at the full size
 CLOSE_SHARE = 0.15  # likewise, as shares of the mismatch that is usual in the class
 RELATED_SHARE = 0.5
-UNMOVED = 0.98  # outlines this similar were not shifted, so what differs is likelier to be compression...
-CLOSE_IF_UNMOVED = np.array([0.15, 0.025])  # ...which gets more room
+UNMOVED = 0.98  # outlines this similar were not shifted...
+FAINT = 0.6  # ...and a residual below this many grey levels is what even a JPEG of quality 30 leaves...
+CLOSE_IF_COMPRESSED = np.array([0.15, 0.025])  # ...so such a pair gets more room
 IF_COMMON_LOOK = 0.4  # times those limits: among many plain shapes of one kind, some come close by chance
 RIFE = 0.1  # where this share of a class plainly has copies, a doubtful pair is far likelier to be one too...
 CLOSE_IF_RIFE = np.array([0.06, 0.12])  # ...and these take the place of CLOSE
@@ -91,7 +92,8 @@ class _CopyTest:
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
         comparison = self._compare(pairs.first, pairs.second, pairs.view)
-        limits = np.where(pairs.similarity[:, None] > UNMOVED, CLOSE_IF_UNMOVED, CLOSE) * self._strictness
+        may_be_compressed = (pairs.similarity > UNMOVED) & (comparison.residuals < FAINT)
+        limits = np.where(may_be_compressed[:, None], CLOSE_IF_COMPRESSED, CLOSE) * self._strictness
         if self._plain_pairs_until_rife >= 0:
             passed = self._within(limits, pairs, comparison)
             self._plain_pairs_until_rife -= passed.sum()
@@ -100,7 +102,7 @@ class _CopyTest:
         return self._within(np.maximum(limits, CLOSE_IF_RIFE), pairs, comparison)
 
     def _within(self, limits: np.ndarray, pairs: Pairs, comparison: Comparison) -> np.ndarray:
-        found, opposed = comparison
+        found, opposed, _ = comparison
         close = found < limits
         passed = found[:, 1] < SAME
         doubtful = np.flatnonzero(~passed & close.any(axis=1) & (found[:, 1] < RELATED) & (opposed < MOST_OPPOSED))

@@ -60,6 +60,20 @@ def test_the_mismatch_is_one_less_the_correlation_of_detail():
     assert found.mismatches[0, 1] == pytest.approx(expected, rel=0.05)
 
 
+@pytest.mark.kernel
+def test_the_residual_is_the_detail_of_what_was_added():
+    def detail(values):
+        halved = ndimage.correlate(values, np.outer([1, 3, 3, 1], [1, 3, 3, 1]) / 64, origin=-1)[1::2, 1::2]
+        taps = np.outer([1, 2, 1], [1, 2, 1]) / 16
+        blurred = ndimage.convolve(halved, taps)
+        return (blurred - ndimage.convolve(blurred, taps))[5:-5, 5:-5]
+
+    square = scenes(1)[0, ..., 0] // 2 + 60
+    noise = np.random.default_rng(0).normal(0, 4, square.shape).round()
+    found = compare(np.stack([square, (square + noise).astype(np.uint8)]), np.array([0]), np.array([1]), np.array([0]))
+    assert found.residuals[0] == pytest.approx(detail(noise).std(), rel=0.15)
+
+
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("size", [32, 80])
 def test_each_kind_of_copy_joins_its_original_and_no_other(change, size):
