@@ -69,7 +69,7 @@ def test_the_residual_is_the_detail_of_what_was_added():
         return (blurred - ndimage.convolve(blurred, taps))[5:-5, 5:-5]
 
     square = scenes(1)[0, ..., 0] // 2 + 60
-    noise = np.random.default_rng(0).normal(0, 4, square.shape).round()
+    noise = np.random.default_rng(99).normal(0, 4, square.shape).round()
     found = compare(np.stack([square, (square + noise).astype(np.uint8)]), np.array([0]), np.array([1]), np.array([0]))
     assert found.residuals[0] == pytest.approx(detail(noise).std(), rel=0.15)
 
