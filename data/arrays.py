@@ -7,6 +7,8 @@ import numpy as np
 
 from .support.errors import DataError
 
+RGB = "rgb"
+CHANNEL_ORDERS = (RGB, "bgr")
 MOST_CHANNELS = 4  # red, green, blue and alpha
 BLEND_ROWS = 256  # transparency is blended this many rows at a time, so that a large image is never all in floats
 LEAST_COUNTED_PEAK = 64  # deep data that goes above this is taken for a sensor's counts, and below it for fractions
@@ -98,6 +100,20 @@ def white_level(top: float) -> float:
     if top == 0 or LEAST_UNIT_PEAK < top <= OVERSHOOT:
         return 1.0
     return float(2 ** np.ceil(np.log2(top)))
+
+
+def swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
+    """BGR or BGRA as RGB or RGBA. Three channels are not copied, and any other number is no colour."""
+    channels = pixels.shape[-1]
+    return pixels[..., ::-1] if channels == 3 else pixels[..., [2, 1, 0, 3]] if channels == 4 else pixels
+
+
+def contiguous(pixels: np.ndarray) -> np.ndarray:
+    """`np.ascontiguousarray`. OpenCV copies what `swap_red_and_blue` gives ten times as fast as numpy does."""
+    if pixels.dtype == np.uint8 and pixels.size and pixels.shape[-1] == 3 and pixels.strides[-1] < 0:
+        rows = pixels[..., ::-1].reshape(-1, *pixels.shape[-2:])
+        return cv2.cvtColor(rows, cv2.COLOR_BGR2RGB).reshape(pixels.shape)
+    return np.ascontiguousarray(pixels)
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ from .facts import FACTS, Facts
 from .inputs import as_images, evenly_spaced, is_path, load_one, name_of, pixel_count
 from .labels import text_array
 from .read import UNUSED
-from .sources.loading import load_splits
+from .sources.unlabelled import load_with_or_without_labels
 from .split import merged
 from .support.progress import status, track
+from .support.scratch import for_one_job
 from .support.threads import in_threads, spans
 
 DEPTHS = {8: "8-bit", 16: "16-bit", 32: "float"}
@@ -99,6 +100,7 @@ def _names(copies: list[_Image]) -> list[str]:
     return [image.name for image in copies]
 
 
+@for_one_job()
 def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
     """Read every image in DATA, and say what is there and what is wrong.
 
@@ -107,8 +109,8 @@ def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
 
     Parameters
     ----------
-    data : path, name or Dataset
-        Anything that `load` takes.
+    data : path, name, Dataset or the like
+        Anything that `load` takes, or a folder or a table of images with no labels.
     n_jobs : int, default=-1
         Threads; -1 for every core.
     **options
@@ -126,7 +128,7 @@ def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
     >>> check("sample")["sizes"]
     {'32x32': 1600}
     """
-    splits = load_splits(data, **options)
+    splits = load_with_or_without_labels(data, **options)
     images, thumbnails = _read_all(splits, n_jobs)
     readable = [image for image in images if not image.error]
     facts = np.array([image.facts for image in readable], FACTS)

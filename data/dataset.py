@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .inputs import Images, as_images, pick
-from .labels import name_array
+from .labels import name_array, require_classes
 from .support.errors import DataError
 
 SPLITS = {
@@ -79,6 +79,7 @@ def concatenate(parts: list[Dataset]) -> Dataset:
 def checked(dataset: Dataset, **others: np.ndarray | None) -> Dataset:
     """The set with its images as a list or a batch. Raises unless each has a label, and any group and `others`."""
     images = as_images(dataset.images)
+    require_classes(dataset.labels)
     for name, values in {"labels": dataset.labels, "groups": dataset.groups, **others}.items():
         if values is not None and values.shape != (len(images),):
             raise DataError(f"There are {len(images):,} images, and {name} of shape {values.shape}. Give one each.")

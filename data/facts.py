@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import xxhash
 
+from .arrays import contiguous
 from .decoders.common import Decoded
 
 HOT_FACTOR = 2  # a hot pixel is more than this many times as bright as anything that is wider than a pixel
@@ -82,7 +83,7 @@ def fewest_channels(pixels: np.ndarray) -> np.ndarray:
     """A contiguous picture, with one channel if its three are equal."""
     middle = pixels[len(pixels) // 2, pixels.shape[1] // 2].tolist()  # settles most colour pictures at once
     grey = len(middle) == 3 and len(set(middle)) == 1 and (pixels[..., 1:] == pixels[..., :1]).all()
-    return np.ascontiguousarray(pixels[..., :1] if grey else pixels)
+    return contiguous(pixels[..., :1] if grey else pixels)
 
 
 def facts_of(pixels: np.ndarray, decoded: Decoded) -> Facts:

@@ -1,4 +1,4 @@
-"""The forms in which images arrive: paths, PIL images, arrays of any sizes, or one array."""
+"""The forms in which images arrive: paths, the contents of files, PIL images, arrays of any sizes, or one array."""
 
 import math
 import os
@@ -9,14 +9,16 @@ import numpy as np
 import xxhash
 from PIL import Image
 
-from .arrays import as_picture, check_batch_shape
+from .arrays import RGB, as_picture, check_batch_shape, swap_red_and_blue
 from .decoders.common import Decoded
 from .facts import Facts, facts_of, fewest_channels, picture_digest
 from .read import UNUSED, decode, from_pillow, header_size, read_bytes
 from .support.errors import DataError, listing
 from .support.progress import log
+from .support.scratch import as_known
 
 Images = Any  # a list, or an array whose first axis counts images
+ONE_IMAGE = (str, os.PathLike, Image.Image, bytes, bytearray, memoryview)
 MOST_NAMED = 50  # bad images, in a message or in notes. `check` lists them all
 JPEG_FLOOR = 256  # a large JPEG is decoded with at least this many pixels along each side
 
@@ -36,13 +38,43 @@ def is_path(item: Any) -> bool:
 
 
 def as_images(images: Any) -> Images:
-    """Check the outer form, and return a list or a batch array. No image is read."""
-    if is_path(images) or isinstance(images, Image.Image) or not isinstance(images, Iterable):
+    """Check the outer form, and return a list or a batch array. Open files are read now, and no others."""
+    if isinstance(images, ONE_IMAGE) or hasattr(images, "read") or not isinstance(images, Iterable):
         raise DataError(f"Expected several images, and got one {type(images).__name__}. For one image, pass [image].")
+    if hasattr(images, "columns"):
+        raise DataError("Expected images, and got a table. Pass its column of images; or pass it to visword.train.")
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OUS":
         check_batch_shape(images.shape)
         return images
-    return images.tolist() if isinstance(images, np.ndarray) else list(images)
+    items = images.tolist() if isinstance(images, np.ndarray) else images
+    return [_whole_file(item) if hasattr(item, "read") else item for item in items]
+
+
+def _whole_file(file: Any) -> bytes | DataError:
+    """All that an open file holds. It is left where it was, which may well be at its end."""
+    try:
+        if not getattr(file, "seekable", bool)():
+            content = file.read()
+        else:
+            position = file.tell()
+            file.seek(0)
+            content = file.read()
+            file.seek(position)
+    except UnicodeDecodeError:
+        content = ""
+    except (ValueError, OSError) as error:
+        return DataError(f"the file object cannot be read ({error}).")
+    return DataError("the file was opened as text. Open it with 'rb'.") if isinstance(content, str) else bytes(content)
+
+
+def in_rgb_order(images: Images, channel_order: str) -> Images:
+    """The images, with any arrays in OpenCV's order put right. Files and PIL images are never in that order."""
+    if channel_order == RGB:
+        return images
+    images = as_images(images)
+    if isinstance(images, np.ndarray):
+        return swap_red_and_blue(images) if images.ndim == 4 else images
+    return [swap_red_and_blue(np.asarray(item)) if getattr(item, "ndim", 0) == 3 else item for item in images]
 
 
 def pick(images: Images, index: np.ndarray) -> Images:
@@ -59,7 +91,7 @@ def evenly_spaced(images: Images, count: int) -> Images:
 
 def name_of(images: Images, position: int) -> str:
     """What to call an image in a message: its path, or its position."""
-    return os.fspath(images[position]) if is_path(images[position]) else f"image {position}"
+    return as_known(os.fspath(images[position])) if is_path(images[position]) else f"image {position}"
 
 
 def content_of(item: Any) -> bytes | np.ndarray | DataError:
@@ -69,6 +101,8 @@ def content_of(item: Any) -> bytes | np.ndarray | DataError:
             return read_bytes(item)
         if isinstance(item, bytes | DataError):
             return item
+        if isinstance(item, bytearray | memoryview):
+            return bytes(item)
         return from_pillow(item) if isinstance(item, Image.Image) else as_picture(np.asarray(item))
     except (ValueError, OSError) as error:
         return DataError(str(error))
@@ -100,7 +134,7 @@ def load_one(item: Any, floor: int = JPEG_FLOOR) -> Loaded:
 
 def pixel_count(item: Any) -> int:
     """About how many pixels an image has, without decoding it; 1 if that cannot be told."""
-    if is_path(item):
+    if is_path(item) or isinstance(item, bytes):
         sides: tuple[int, ...] = header_size(item) or ()
     elif isinstance(item, Image.Image):
         sides = item.size

@@ -12,6 +12,13 @@ MOST_FIXED_CHARACTERS = 2**24
 FEW_CHARACTERS = 32  # in each name; at that width, fixed text costs no more than objects do
 # What numpy, pandas, databases and spreadsheets write where there is no value. "NA" and "None" can well be classes.
 NO_VALUE = frozenset({"", "nan", "NaN", "NAN", "NaT", "<NA>", "#N/A", "NULL"})
+SEVERAL_LABELS = (
+    "A model gives each image one label. For several, train a model for each, or see the recipe in docs/recipes.md."
+)
+MEASUREMENTS = (
+    "Those are measurements, and a model learns classes. Sort them into a few grades, or see the recipe for "
+    "regression in docs/recipes.md."
+)
 
 
 def text_array(names: list[str]) -> np.ndarray:
@@ -44,11 +51,23 @@ def name_array(values: Any, what: str) -> np.ndarray:
     items = values if isinstance(values, list | tuple) else np.ravel(values).tolist()
     try:
         distinct = set(items)
-    except TypeError:  # a list of lists, which is refused later for its shape
-        return np.asarray(values)
+    except TypeError:  # lists or sets
+        if len({np.size(item) if np.ndim(item) else -1 for item in items}) == 1 and np.ndim(items[0]):
+            return np.asarray(values)  # which is refused later for its shape
+        raise DataError(f"Some of the {what}s are collections. {SEVERAL_LABELS}") from None
     if any(map(fault_in, distinct)):
         position, fault = next((at, fault) for at, item in enumerate(items) if (fault := fault_in(item)))
         raise DataError(f"The {what} of image {position} {fault}. Give it another, or leave that image out.")
     if items is values and all(isinstance(item, str) for item in distinct):
         return text_array(list(values))
     return np.asarray(values)
+
+
+def require_classes(labels: np.ndarray) -> None:
+    """Raise for labels that are plainly something else."""
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        raise DataError(
+            f"The labels have the shape {labels.shape}. {SEVERAL_LABELS} If they are one-hot, pass argmax(axis=1)."
+        )
+    if labels.dtype.kind == "f" and (fractions := labels[labels % 1 != 0]).size:
+        raise DataError(f"The labels are continuous numbers, such as {fractions.flat[0]:g}. {MEASUREMENTS}")

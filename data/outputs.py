@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .read import header_size
-from .sources.tables import is_label_table
+from .sources.options import Options
+from .sources.tables.table import is_label_table
 from .sources.walk import SUFFIXES
 from .support.errors import DataError
 from .support.files import PathLike, draft_of, is_stream
@@ -59,7 +60,7 @@ def _kind_of(path: str) -> str | None:
             return kind
     if header_size(path) or path.lower().endswith(SUFFIXES):
         return "image"
-    if b"\0" not in start and is_label_table(path):
+    if b"\0" not in start and is_label_table(path, Options()):
         return "label table"
     return "table" if path.lower().endswith(TABLES) else None
 

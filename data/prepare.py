@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .arrays import resize, to_grey
+from .arrays import contiguous, resize, to_grey
 from .decoders.common import Decoded
 from .facts import FACTS, Facts, Range, facts_of, fewest_channels
 from .inputs import JPEG_FLOOR, Images, load_one
@@ -108,7 +108,7 @@ class Preparation:
     def read(self, images: Images) -> Prepared:
         """Read and prepare a chunk, holding one image at full size at a time."""
         if self.keeps(images):
-            pixels = np.ascontiguousarray(images).reshape(len(images), *self.shape)
+            pixels = contiguous(images).reshape(len(images), *self.shape)
             facts = [facts_of(fewest_channels(picture), Decoded(picture)) for picture in pixels]
             return Prepared(pixels, np.array(facts, FACTS), errors={}, sources=[])
         pixels = np.zeros((len(images), *self.shape), np.uint8)

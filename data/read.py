@@ -1,5 +1,6 @@
 """Decode an image file to the picture that a viewer shows."""
 
+import io
 import os
 import stat
 from contextlib import suppress
@@ -171,11 +172,12 @@ def _file_behind(image: Any) -> bytes | None:
     return None
 
 
-def header_size(path: PathLike) -> tuple[int, int] | None:
+def header_size(source: PathLike | bytes) -> tuple[int, int] | None:
     """The width and height in a file's header, or None if it does not start like an image that can be read."""
     with suppress(Exception):
-        _require_a_file(path)
-        with open(path, "rb") as file:
+        if not isinstance(source, bytes):
+            _require_a_file(source)
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             is_tiff = file.read(4) in TIFF_SIGNATURES
             file.seek(0)
             if not is_tiff:

@@ -1,14 +1,15 @@
 """`ImageClassifier`: the scikit-learn face of `fit/` and `model/`. It holds parameters and one fitted model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 
-from ..data.dataset import Dataset
-from ..data.inputs import Images
+from ..data.dataset import Dataset, checked
+from ..data.inputs import Images, as_images, in_rgb_order
 from ..data.prepare import Preparation
 from ..data.support.files import PathLike
 from ..data.support.rules import FLAG, JOBS, Rule, enforce
@@ -29,7 +30,8 @@ from .model.predict import Question, collect, feature_vectors
 class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Prepares images, extracts fixed features, and trains a linear classifier on them.
 
-    Images are paths, PIL images, a list of arrays of any sizes, or one array `(n, height, width[, channels])`, in RGB.
+    Images are paths, the bytes of files, open files, PIL images, a list of arrays of any sizes, or one array
+    `(n, height, width[, channels])`.
     Validation inside the training set changes only the values that are left at "auto".
 
     Parameters
@@ -44,6 +46,9 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         The working size, as a side or (height, width).
     white_level : float or "auto", default="auto"
         The value that means white in images deeper than 8 bits.
+    channel_order : {"rgb", "bgr"}, default="rgb"
+        That of arrays; "bgr" is OpenCV's. It never applies to files, bytes or PIL images. The model file keeps it, and
+        it may be changed after fitting.
     grid, n_words : int or "auto", default="auto"
         For the blocks whose own is "auto", as in the presets.
     symmetry, weights : default="auto"
@@ -102,6 +107,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         classifier: LinearClassifier | str | None = None,
         image_size: int | tuple[int, int] | str = "auto",
         white_level: float | str = "auto",
+        channel_order: str = "rgb",
         grid: int | str = "auto",
         n_words: int | str = "auto",
         symmetry: str = "auto",
@@ -119,6 +125,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.classifier = classifier
         self.image_size = image_size
         self.white_level = white_level
+        self.channel_order = channel_order
         self.grid = grid
         self.n_words = n_words
         self.symmetry = symmetry
@@ -150,7 +157,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self
         """
         settings = settings_for(self)
-        dataset = Dataset(X, y, groups)
+        dataset = checked(Dataset(in_rgb_order(X, self.channel_order), y, groups))
         check_labels(dataset.labels)
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         with workspace_for(self) as workspace:
@@ -159,7 +166,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def _ask(self, question: Question, X: Images) -> np.ndarray:
-        return collect(fitted_model(self), question, X, resources_for(self))
+        return collect(fitted_model(self), question, images_for(self, X), resources_for(self))
 
     def predict(self, X: Images) -> np.ndarray:
         """Label images.
@@ -240,7 +247,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        image : path, PIL image or array
+        image : path, bytes, open file, PIL image or array
         label : optional
             The class. By default, the one that is predicted.
 
@@ -249,7 +256,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         Explanation
             With a `map`, its `blocks`, and the `score` and `constant` that it accounts for.
         """
-        return explain(fitted_model(self), image, label, resources_for(self))
+        return explain(fitted_model(self), images_for(self, [image])[0], label, resources_for(self))
 
     def save(self, path: PathLike) -> None:
         """Write the whole model to one file. An old file of that name stays until the new one is complete.
@@ -263,7 +270,9 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         DataError
             If the model has a part of your own class, since the file holds no code.
         """
-        file.save(fitted_model(self), path)
+        model = fitted_model(self)
+        enforce(self, {"channel_order": RULES["channel_order"]})
+        file.save(replace(model, parameters=model.parameters | {"channel_order": self.channel_order}), path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -323,13 +332,19 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-# The jobs and the report see an `ImageClassifier` only through these four.
+# The jobs and the report see an `ImageClassifier` only through these.
 
 
 def settings_for(estimator: ImageClassifier) -> Settings:
     """Check the parameters, and return those that shape a model."""
     enforce(estimator, estimator._rules)
     return Settings.from_parameters({name: getattr(estimator, name) for name in RULES})
+
+
+def images_for(estimator: ImageClassifier, images: Any) -> Images:
+    """A list or a batch of the images, as a fitted model takes them."""
+    enforce(estimator, {"channel_order": RULES["channel_order"]})
+    return as_images(in_rgb_order(images, estimator.channel_order))
 
 
 def resources_for(estimator: ImageClassifier) -> Resources:

@@ -61,6 +61,14 @@ def write_folder(folder, images, labels):
     return paths
 
 
+def touch(folder, *names):
+    """Empty files, which do for whatever reads no image."""
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return [str(folder / name) for name in names]
+
+
 def quick(**parameters):
     return ImageClassifier(**{"features": "color,hog", "symmetry": "none"} | parameters)
 

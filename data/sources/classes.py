@@ -7,12 +7,10 @@ from pathlib import Path
 
 from ..dataset import Dataset
 from ..labels import fault_in, text_array
-from ..support.errors import DataError, listing
+from ..support.errors import DataError, NoLabelsError, listing
 from ..support.progress import log
+from .names import is_for_masks, is_for_pictures
 from .walk import find_images, own_images, subfolders
-
-PICTURES = re.compile(r"(jpeg|raw|input|original|train|test)?(images?|imgs?|photos?|pictures|frames|inputs?)")
-MASKS = re.compile(r".*(masks?|labels?|annotations?|segmentations?|segmentationclass|groundtruths?)|gt|gts|seg|anns?")
 
 Found = dict[str, list[str]]  # the images below each class folder, by that folder's path
 
@@ -23,14 +21,14 @@ def images_by_folder(folder: str) -> Found:
     places = [Path(entry).resolve() for entry in entries]
     found = {entry.path: list(find_images(entry.path, places)) for entry in entries}
     loose = sum(1 for _ in own_images(folder))
-    for path in found:
-        if not found[path]:
-            log.warning(f"{path} has no images, so it is not a class.")
     if not any(found.values()):
-        raise DataError(
+        raise NoLabelsError(
             f"{folder} has no class folders with images{f', but {loose:,} images of its own' if loose else ''}. "
             "Put each class's images in a folder named after it, or pass a label table (CSV)."
         )
+    for path in found:
+        if not found[path]:
+            log.warning(f"{path} has no images, so it is not a class.")
     if loose:
         log.warning(f"{folder}: {loose:,} images are in no class folder, and are left out.")
     return {path: images for path, images in found.items() if images}
@@ -65,7 +63,7 @@ def plain_classes(folder: str) -> Found:
     """`images_by_folder`, less what is plainly no class. Raises if the folders may not be the classes."""
     found = images_by_folder(folder)
     if masks := _masks_among(list(map(os.path.basename, found))):
-        raise DataError(
+        raise NoLabelsError(
             f"{folder} holds images beside {listing(masks)}, which are not two classes: visword needs one label for "
             "each image. Sort the images into class folders, or pass a label table. If they are classes after all, "
             "pass --class-depth 1."
@@ -76,9 +74,7 @@ def plain_classes(folder: str) -> Found:
 
 def _masks_among(names: list[str]) -> list[str]:
     """The names of mask folders, if there is also one of the pictures that they belong to."""
-    words = {name: re.sub(r"[\W\d_]", "", name.lower()) for name in names}
-    has_pictures = any(PICTURES.fullmatch(word) for word in words.values())
-    return [name for name, word in words.items() if has_pictures and MASKS.fullmatch(word)]
+    return list(filter(is_for_masks, names)) if any(map(is_for_pictures, names)) else []
 
 
 def _without_masks(path: str, images: list[str]) -> list[str]:

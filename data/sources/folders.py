@@ -7,85 +7,133 @@ from pathlib import Path
 
 import numpy as np
 
-from ..dataset import SPLITS, WHOLE, Dataset, Splits
-from ..support.errors import DataError, listing
+from ..dataset import SPLITS, WHOLE, Dataset, Splits, concatenate
+from ..support.errors import DataError, NoLabelsError, listing
 from ..support.progress import log
 from .classes import Found, at_depth, inner_folders, labelled, plain_classes, refuse_two_levels
-from .tables import OWN_TABLES, is_label_table, labels_in, read_table
+from .names import split_in
+from .options import Options
+from .tables.table import OWN_TABLES, is_label_table, labels_in, read_table
+from .tables.text import ENDINGS
 from .walk import entries_of, folders_with_images, own_images
 
-TABLE_ENDINGS = (".csv", ".tsv")
+RIVAL_ENDINGS = (".csv", ".tsv")
+MOST_TABLES = 20  # in one folder; more are notes on single images, and are not opened
+OF_LABELS = re.compile("label|class|truth|train|test|val", re.IGNORECASE)  # in a table's name
 AGREEMENT = 0.9  # the share of the images to which a table must give their folder's commonest label
 
 
-def read_folder(folder: str, class_depth: int | None = None) -> Splits:
+def read_folder(folder: str, options: Options) -> Splits:
     """Each split's images and labels. A class is the first folder below the split, or the `class_depth`th."""
-    if class_depth:
-        paths = _split_folders(folder, tables=False) or {WHOLE: folder}
-        return {split: labelled(at_depth(path, class_depth)) for split, path in paths.items()}
-    if table := _own_table(folder):
-        return _by_top_folder(folder, read_table(table))
-    if paths := _split_folders(folder, tables=True):
-        splits = _with_classes_of_train({split: _read_split(path) for split, path in paths.items()}, paths)
-    elif inner := _wrapped(folder):
-        return read_folder(inner)
+    if options.class_depth:
+        paths = _split_folders(folder, None) or {WHOLE: folder}
+        return {split: labelled(at_depth(path, options.class_depth)) for split, path in paths.items()}
+    if tables := _tables_of(folder, options):
+        return _read_tables(folder, tables, options)
+    try:
+        splits = _read_class_folders(folder, options)
+    except NoLabelsError:
+        if tables := _loose_tables(folder, options):
+            return _read_tables(folder, tables, options)
+        raise
+    tables = _loose_tables(folder, options) if _have_one_class(splits) else []
+    return _read_tables(folder, tables, options) if tables else splits
+
+
+def _read_class_folders(folder: str, options: Options) -> Splits:
+    if paths := _split_folders(folder, options):
+        splits = _with_classes_of_train({split: _read_split(path, options) for split, path in paths.items()}, paths)
+    elif inner := _wrapped(folder, options):
+        return read_folder(inner, options)
     else:
+        options.refuse_those_for_a_table(folder)
         found = plain_classes(folder)
         splits = _splits_inside_classes(found)
         if not splits:
             refuse_two_levels(folder, found)
             splits = {WHOLE: labelled(found)}
-    _refuse_rival_tables(folder, splits)
+    if not _have_one_class(splits):
+        _refuse_rival_tables(folder, splits)
     return splits
 
 
-def _read_split(path: str) -> Dataset:
-    if table := _own_table(path):
-        first, *others = read_table(table).values()
+def _have_one_class(splits: Splits) -> bool:
+    """As `train/train/1.jpg` would."""
+    return all((part.labels == part.labels[0]).all() for part in splits.values())
+
+
+def _read_split(path: str, options: Options) -> Dataset:
+    if tables := _tables_of(path, options):
+        first, *others = _read_tables(path, tables, options).values()
         if others:
-            raise DataError(f"{table} has splits of its own, inside a split. Pass that table itself.")
+            raise DataError(f"{tables[0]} has splits of its own, inside a split. Pass that table itself.")
         return first
-    inner = _wrapped(path)
-    if inner and (os.path.basename(inner) == os.path.basename(path) or _split_in(os.path.basename(inner))):
-        return _read_split(inner)
+    inner = _wrapped(path, options)
+    if inner and (os.path.basename(inner) == os.path.basename(path) or split_in(os.path.basename(inner))):
+        return _read_split(inner, options)
+    options.refuse_those_for_a_table(path)
     found = plain_classes(path)
     refuse_two_levels(path, found)
     return labelled(found)
 
 
-def _own_table(folder: str) -> str | None:
-    tables = (os.path.join(folder, name) for name in OWN_TABLES)
-    return next(filter(is_label_table, tables), None)
+def _tables_of(folder: str, options: Options) -> list[str]:
+    """The tables that label a folder: its own by convention, or any, if it has no two folders to be the classes."""
+    for name in OWN_TABLES:
+        if is_label_table(path := os.path.join(folder, name), options):
+            return [path]
+    return _loose_tables(folder, options) if options.are_for_a_table or len(folders_with_images(folder)) < 2 else []
 
 
-def _wrapped(folder: str) -> str | None:
-    """The one folder in this one, as left by unpacking an archive, if it holds only further folders or has a table."""
+def _loose_tables(folder: str, options: Options) -> list[str]:
+    """Whatever in a folder is a label table, by its header or by its name. A sample of a submission is none."""
+    names = [entry.name for entry in entries_of(folder) if entry.name.lower().endswith(ENDINGS)]
+    if len(names) > MOST_TABLES:
+        names = [name for name in names if name.lower().endswith(RIVAL_ENDINGS)][:MOST_TABLES]
+    return [
+        path
+        for name in names
+        if "submission" not in name.lower()
+        and is_label_table(path := os.path.join(folder, name), options, plainly=not OF_LABELS.search(name))
+    ]
+
+
+def _read_tables(folder: str, tables: list[str], options: Options) -> Splits:
+    """One table, or one for each split."""
+    by_split = {split_in(os.path.basename(table)) or WHOLE: table for table in tables}
+    if len(tables) > 1 and (len(by_split) < len(tables) or WHOLE in by_split):
+        raise DataError(f"Each of {listing(tables)} could hold the labels. Pass one of them, or a folder of classes.")
+    log.info(f"The labels are read from {listing(tables)}.")
+    if len(tables) == 1:
+        return _by_top_folder(folder, read_table(tables[0], options))
+    return {split: concatenate(list(read_table(table, options).values())) for split, table in by_split.items()}
+
+
+def _wrapped(folder: str, options: Options) -> str | None:
+    """The one folder in this one, as left by unpacking an archive, if it holds further folders or has a table."""
     folders = folders_with_images(folder)
     if len(folders) != 1:
         return None
     inner = folders[0].path
-    return inner if _own_table(inner) or not any(own_images(inner)) else None
+    n_loose = sum(1 for _ in own_images(inner))  # such as a preview
+    is_wrapper = n_loose < len(folders_with_images(inner)) or _split_folders(inner, options)
+    return inner if is_wrapper or _tables_of(inner, options) else None
 
 
-def _split_in(name: str) -> str | None:
-    """The split that a name such as "training_set", "seg_test" or "ValData" speaks of, if it is just one."""
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    stems = (re.sub("(set|data|dataset|images|imgs)$", "", word.lower()) for word in words)
-    splits = {SPLITS[stem] for stem in stems if stem in SPLITS}
-    return splits.pop() if len(splits) == 1 else None
+def _split_folders(folder: str, options: Options | None) -> dict[str, str]:
+    """The folder of each split; none if the folders are classes, of which one may well be `train` or `valid`.
 
-
-def _split_folders(folder: str, tables: bool) -> dict[str, str]:
-    """The folder of each split; none if the folders are classes, of which one may well be `train` or `valid`."""
+    Tables count for nothing without `options`.
+    """
     folders = folders_with_images(folder)
     named = {entry.path: SPLITS[entry.name.lower()] for entry in folders if entry.name.lower() in SPLITS}
     if len(folders) == 1 and not named:  # as left by unpacking an archive
-        return _split_folders(folders[0].path, tables)
+        return {} if options else _split_folders(folders[0].path, options)
     named = _with_looser_names(named, folders)
-    with_labels = [path for path in named if folders_with_images(path) or (tables and _own_table(path))]
+    with_labels = [path for path in named if folders_with_images(path) or (options and _tables_of(path, options))]
     if not with_labels:
         if len(named) == len(folders) > 1 and "train" in named.values():
-            raise DataError(f"{min(named)} has no class folders. Sort its images into some, or pass a label table.")
+            raise NoLabelsError(f"{min(named)} has no class folders. Sort its images into some, or pass a label table.")
         return {}
     if len(named) == 1 < len(folders):
         raise DataError(
@@ -106,7 +154,7 @@ def _with_looser_names(named: dict[str, str], folders: list[os.DirEntry[str]]) -
 
     So `train_station` and `test_tube` stay classes among many.
     """
-    loose = {entry.path: split for entry in folders if (split := _split_in(entry.name)) and split not in named.values()}
+    loose = {entry.path: split for entry in folders if (split := split_in(entry.name)) and split not in named.values()}
     both = named | loose
     is_plain = "train" in both.values() and len(set(both.values())) > 1 and len(folders) <= 2 * len(both)
     has_flat_others = any(any(own_images(entry.path)) for entry in folders if entry.path not in both)
@@ -154,7 +202,7 @@ def _by_top_folder(folder: str, splits: Splits) -> Splits:
         return splits
     whole = splits[WHOLE]
     tops = [Path(os.path.relpath(image, folder)).parts[0] for image in whole.images]
-    names = {top: _split_in(top) if os.path.isdir(os.path.join(folder, top)) else None for top in set(tops)}
+    names = {top: split_in(top) if os.path.isdir(os.path.join(folder, top)) else None for top in set(tops)}
     if None in names.values() or "train" not in names.values():
         return splits
     own = np.array([names[top] for top in tops])
@@ -164,7 +212,7 @@ def _by_top_folder(folder: str, splits: Splits) -> Splits:
 def _refuse_rival_tables(folder: str, splits: Splits) -> None:
     """Raise if a table beside the folders cuts across them: then they may only be parts of a download."""
     for entry in entries_of(folder):
-        if not entry.name.lower().endswith(TABLE_ENDINGS) or not is_label_table(entry.path):
+        if not entry.name.lower().endswith(RIVAL_ENDINGS) or not is_label_table(entry.path, Options()):
             continue
         in_table = labels_in(entry.path)
         counts: dict[str, Counter[str]] = defaultdict(Counter)

@@ -1,7 +1,6 @@
-"""Turn DATA, which is a folder, a table or a name, into labelled images."""
+"""Turn DATA, in any of its forms, into labelled images."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -10,70 +9,103 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import SPLITS, WHOLE, Dataset, Splits
-from ..inputs import is_path
-from ..labels import text_array
+from ..arrays import RGB
+from ..dataset import SPLITS, WHOLE, Dataset, Splits, concatenate
+from ..inputs import in_rgb_order, is_path
 from ..support.errors import DataError, listing
-from ..support.files import PathLike
-from ..support.rules import whole
+from .archives import unpacked
+from .arrays import from_arrays, read_npz
 from .folders import read_folder
+from .groups import grouped
+from .options import GROUPING, Options
 from .sample import sample
-from .standard import DOWNLOADS, download, read_standard
-from .tables import read_table
+from .standard import CIFAR_ARCHIVE, DOWNLOADS, download, read_standard
+from .tables.grid import is_frame
+from .tables.table import read_table
 
-OPTIONS = ("group_regex", "group_column", "file_column", "label_column", "class_depth")  # those of `load`
-GROUPING = ("group_regex", "group_column")
+FORMS = "a path, a set's name, a Dataset, a DataFrame, (images, labels), or a dict of those by split"
 
 
-def load_splits(
-    data: Any,
-    *,
-    group_regex: str | None = None,
-    group_column: str | None = None,
-    file_column: str | None = None,
-    label_column: str | None = None,
-    class_depth: int | None = None,
-) -> Splits:
-    """Every split of DATA by name: "train", "val" and "test", or just "all". Loaded data passes through."""
-    if isinstance(data, dict):
+def load_splits(data: Any, channel_order: str = RGB, **options: Any) -> Splits:
+    """Every split of DATA by name: "train", "val" and "test", or just "all".
+
+    `channel_order` is that of the arrays, if DATA is in memory.
+    """
+    data = on_disk(data)
+    chosen = Options(**options)
+    if chosen.images is not None:
+        chosen = replace(chosen, images=on_disk(chosen.images))
+        if not os.path.isdir(chosen.images or ""):
+            raise DataError(f"{chosen.images} is not a folder. --images names the one that a table's images lie in.")
+    splits = _from_files(data, chosen) if is_path(data) else _from_memory(data, chosen, channel_order)
+    if chosen.group_regex is not None:
+        splits = grouped(splits, chosen.group_regex, _top(data), must_match=True)
+    return {WHOLE: concatenate(list(splits.values()))} if chosen.resplit else splits
+
+
+def on_disk(data: Any) -> Any:
+    """DATA with any archive unpacked. A job that reads DATA more than once calls this first."""
+    if not is_path(data):
         return data
-    if isinstance(data, Dataset):
-        return {WHOLE: data}
-    if class_depth is not None and not whole(1).accepts(class_depth):
-        raise ValueError(f"class_depth={class_depth!r} will not do. It must be {whole(1).wanted}.")
-    name = os.fspath(data)
-    if not os.path.exists(name):
-        splits = _named_set(name)
-    elif os.path.isdir(name):
-        splits = read_standard(Path(name)) or read_folder(name, class_depth)
+    return os.fspath(data) if Path(data).name == CIFAR_ARCHIVE else unpacked(os.fspath(data))
+
+
+def _top(data: Any) -> str:
+    """The folder that paths are taken from, when groups are sought in them."""
+    return "" if not is_path(data) else data if os.path.isdir(data) else os.path.dirname(data)
+
+
+def _from_files(path: str, options: Options) -> Splits:
+    if not os.path.exists(path):
+        splits = _named_set(path)
+    elif path.lower().endswith(".npz") and os.path.isfile(path):
+        splits = read_npz(path)
+    elif not (splits := read_standard(Path(path))):
+        return read_folder(path, options) if os.path.isdir(path) else read_table(path, options)
+    options.refuse_those_for_a_table(path)
+    return splits
+
+
+def _from_memory(data: Any, options: Options, channel_order: str) -> Splits:
+    if isinstance(data, dict):
+        return {_split_called(name): _one_split(part, options, channel_order) for name, part in data.items()}
+    if is_frame(data):
+        splits = read_table(data, options)
+    elif isinstance(data, Dataset):
+        splits = {WHOLE: data}
+    elif isinstance(data, tuple | list) and len(data) in (2, 3) and not is_path(data[1]):
+        splits = {WHOLE: from_arrays(*data)}
     else:
-        splits = read_standard(Path(name)) or read_table(name, file_column, label_column, group_column)
-    if (group_column or file_column or label_column) and not os.path.isfile(name):
-        raise DataError(f"{name} is not a table, so it has no columns. To group files by name, use --group-regex.")
-    return splits if group_regex is None else _grouped(data, splits, group_regex, must_match=True)
+        raise DataError(f"DATA is of the type {type(data).__name__}. Pass {FORMS}.")
+    if not is_frame(data):
+        options.refuse_those_for_a_table("DATA")
+    return {split: replace(part, images=in_rgb_order(part.images, channel_order)) for split, part in splits.items()}
+
+
+def _split_called(name: Any) -> str:
+    if name != WHOLE and str(name).lower() not in SPLITS:
+        raise DataError(f"DATA has the key {name!r}. The keys of a dict are splits: train, val or test.")
+    return SPLITS.get(name.lower(), WHOLE)
+
+
+def _one_split(data: Any, options: Options, channel_order: str) -> Dataset:
+    splits = _from_files(on_disk(data), options) if is_path(data) else _from_memory(data, options, channel_order)
+    return concatenate(list(splits.values()))
 
 
 def load_grouped_like(grouping: dict[str, Any], data: Any, **options: Any) -> Splits:
     """`load_splits`, with a training set's `GROUPING` options wherever they apply and nothing else gives groups."""
     if any(options.get(name) for name in GROUPING):
         return load_splits(data, **options)
-    if "group_column" in grouping and is_path(data) and os.path.isfile(data):
-        with suppress(DataError):  # this table has no such column
+    data = on_disk(data)
+    if "group_column" in grouping:
+        with suppress(DataError):  # this is no table, or has no such column
             return load_splits(data, **options | grouping)
     splits = load_splits(data, **options)
-    if "group_regex" not in grouping or (not is_path(data) and _have_groups(splits)):
+    has_own_groups = not is_path(data) and any(part.groups is not None for part in splits.values())
+    if "group_regex" not in grouping or has_own_groups:
         return splits
-    return _grouped(data, splits, grouping["group_regex"], must_match=False)
-
-
-def _have_groups(splits: Splits) -> bool:
-    return any(part.groups is not None for part in splits.values())
-
-
-def _grouped(data: Any, splits: Splits, regex: str, must_match: bool) -> Splits:
-    top = os.fspath(data) if is_path(data) else ""
-    top = top if os.path.isdir(top) else os.path.dirname(top)
-    return {split: replace(part, groups=_groups(part, regex, top, must_match)) for split, part in splits.items()}
+    return grouped(splits, grouping["group_regex"], _top(data), must_match=False)
 
 
 def _named_set(name: str) -> Splits:
@@ -89,9 +121,11 @@ def load(data: Any, split: str | None = None, **options: Any) -> Dataset:
 
     Parameters
     ----------
-    data : str or path-like
-        A folder of class folders, a folder with `train/` and `test/`, a label table, CIFAR-10's binary batches, IDX
-        files, or "sample", "cifar10" or "fashion-mnist". An existing path beats a name.
+    data : str, path-like, DataFrame, tuple, Dataset or dict
+        A folder of class folders, a folder with `train/` and `test/`, a label table, a zip or tar archive of one of
+        those, an .npz file, CIFAR-10's binary batches, IDX files, or "sample", "cifar10" or "fashion-mnist". An
+        existing path beats a name. Or a pandas DataFrame, which is read as a label table is; or `(images, labels)`,
+        with the groups as a third, if any; or a dict of any of these by split.
     split : {"train", "val", "test"}, optional
         Needed where DATA has several.
     group_regex : str, optional
@@ -99,8 +133,15 @@ def load(data: Any, split: str | None = None, **options: Any) -> Dataset:
         first parentheses match, or else the whole match.
     file_column, label_column, group_column : str, optional
         A table's columns, if their names are not the usual ones.
+    images : str or path-like, optional
+        The folder or archive that a table's images lie in. By default, the table's own folder; for a DataFrame, the
+        working folder.
     class_depth : int, optional
         The classes are the folders this many levels below DATA or its splits, whatever else they look like.
+    resplit : bool, default=False
+        Pool DATA's splits, so that it can be split afresh, by group.
+    as_classes : bool, default=False
+        Take each different label in a table as a class, even if it looks like a measurement or like several labels.
 
     Returns
     -------
@@ -122,7 +163,13 @@ def load(data: Any, split: str | None = None, **options: Any) -> Dataset:
     if split is None and len(splits) == 1:
         return next(iter(splits.values()))
     if split is None:
-        raise DataError(f"{data} has the splits {listing(splits)}. Say which one: load(data, split='train').")
+        name = data if is_path(data) else "DATA"
+        raise DataError(f"{name} has the splits {listing(splits)}. Say which one: load(data, split='train').")
+    return split_of(splits, split)
+
+
+def split_of(splits: Splits, split: str) -> Dataset:
+    """One split, by any of its names."""
     if (key := SPLITS.get(split.lower(), split)) not in splits:
         has = "It is not split" if WHOLE in splits else f"It has: {listing(splits)}"
         raise DataError(f"The data has no split {split!r}. {has}.")
@@ -138,29 +185,3 @@ def input_files(data: Any, splits: Splits) -> Iterator[Any]:
         elif is_path(data) and os.path.exists(data):  # standard sets keep many images in a few files
             folder = Path(data) if os.path.isdir(data) else Path(data).parent
             yield from (file for pattern in ("*.bin", "*/*.bin", "*-ubyte*") for file in folder.glob(pattern))
-
-
-def _groups(part: Dataset, regex: str, top: str, must_match: bool) -> np.ndarray | None:
-    """Each image's group. Unless they `must_match`, one that does not is a group of its own."""
-    try:
-        pattern = re.compile(regex)
-    except re.error as error:
-        raise DataError(f"The group pattern {regex!r} is not a regular expression: {error}.") from None
-    groups = [_group_of(image, pattern, top) if is_path(image) else None for image in part.images]
-    if must_match and None in groups:
-        image = part.images[groups.index(None)]
-        if not is_path(image):
-            raise DataError("These images have no file names, so a pattern cannot find groups in them.")
-        raise DataError(f"{image} does not match the group pattern {regex!r}. Every image needs a group.")
-    return (
-        text_array([group or str(image) for group, image in zip(groups, part.images, strict=True)])
-        if any(groups)
-        else None
-    )
-
-
-def _group_of(path: PathLike, pattern: re.Pattern[str], top: str) -> str | None:
-    match = pattern.search(os.path.basename(path))
-    if not match:
-        match = pattern.search(Path(os.path.relpath(path, top or ".")).as_posix())
-    return (match[1 if pattern.groups else 0] or None) if match else None

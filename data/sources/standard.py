@@ -29,10 +29,11 @@ FASHION_CLASSES = (
     "Bag",
     "Ankle boot",
 )
+CIFAR_ARCHIVE = "cifar-10-binary.tar.gz"
 DOWNLOADS = {
     "cifar10": (
         "https://www.cs.toronto.edu/~kriz/",
-        {"cifar-10-binary.tar.gz": "sha256:c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
+        {CIFAR_ARCHIVE: "sha256:c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
     ),
     "fashion-mnist": (
         "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
@@ -78,7 +79,7 @@ def read_standard(path: Path) -> dict[str, Dataset]:
     """The splits in a file, or a folder of files, with the standard names; none if it has other names."""
     if not path.is_dir() and not path.is_file():  # a pipe would never end
         return {}
-    if path.name == "cifar-10-binary.tar.gz":
+    if path.name == CIFAR_ARCHIVE:
         return _cifar_archive(path)
     if (path / "cifar-10-batches-bin").is_dir():
         path = path / "cifar-10-batches-bin"

@@ -24,6 +24,10 @@ class DataError(ValueError):
         return "\n".join(map(printable, self.args))
 
 
+class NoLabelsError(DataError):
+    """There may be images, but nothing labels them."""
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names for a message: "a, b, c and 5 more"."""
     texts = list(map(str, names))

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from .scratch import as_known
+
 Item = TypeVar("Item")
 
 # Control characters, line breaks, marks that reorder text, and bytes that are not characters.
@@ -14,8 +16,8 @@ UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(text: object) -> str:
-    """Text as one line, with whatever a terminal would act on written out."""
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    """Text as one line, with whatever a terminal would act on written out, and paths as the user knows them."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], as_known(str(text)))
 
 
 def _as_one_line(record: logging.LogRecord) -> bool:

@@ -4,11 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
 from ...data.support.progress import printable
+from ...data.support.scratch import for_one_job
 from . import options, printing
 from .terminal import reporting
 
@@ -44,6 +45,7 @@ def train(
     include_seen: options.IncludeSeen = False,
     cv: Annotated[int | None, typer.Option(min=2, metavar="K", help="Cross-validate, and hold nothing out.")] = None,
     report: options.Report = None,
+    predictions: options.Predictions = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     skip_unreadable: options.Skip = False,
@@ -52,7 +54,7 @@ def train(
     resources: options.Resources,
 ) -> None:
     """Train a model, and score it on images that it has not seen."""
-    with _job(resources, {"model": output, "report": report}):
+    with _job(resources, {"model": output, "report": report, "table": predictions}):
         from ..classifier import ImageClassifier
         from ..jobs.train import train
 
@@ -74,36 +76,51 @@ def train(
             include_seen=include_seen,
             output=output,
             report=report,
+            predictions=predictions,
             **source.given(),
         )
         printing.show(result, as_json, printing.training)
         print(f"Saved {printable(output)}", file=sys.stderr)
 
 
+@contextmanager
+def _rows_job(
+    model: str, paths: list[str], output: str | None, listing: options.Listing, resources: options.Resources
+) -> Iterator[tuple[Any, Any, TextIO]]:
+    """For a command that writes rows about images with no labels: the model, the images, and where to write."""
+    rows_on_screen = not output and sys.stdout.isatty()  # a progress bar would get among them
+    with reporting(bars=not rows_on_screen), for_one_job():
+        from ...data.outputs import check_outputs
+        from ...data.sources.unlabelled import list_images
+        from ...data.support.files import replacing_text
+        from ..engine.cluster import connected
+
+        fitted = _loaded(model, **resources.given())
+        listed = list_images(paths, **listing.given())
+        check_outputs({"table": output}, chain([model], paths, listed.images))
+        with connected(resources.scheduler), replacing_text(output) as file:
+            yield fitted, listed, file
+
+
 def predict(
     model: options.Model,
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: options.Paths,
     *,
-    output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")] = None,
+    output: options.Rows = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="Add a column for each class.")] = False,
     seed: options.UnusedSeed = 0,
+    listing: options.Listing,
     resources: options.UncachedResources,
 ) -> None:
     """Label images, as CSV: path, label, confidence, unfamiliar, error."""
-    rows_on_screen = not output and sys.stdout.isatty()  # a progress bar would get among them
-    with reporting(bars=not rows_on_screen):
-        from ...data.outputs import check_outputs
-        from ...data.support.files import replacing_text
-        from ..engine.cluster import connected
-        from ..jobs.predict import expand, write_predictions
+    with _rows_job(model, paths, output, listing, resources) as (fitted, listed, file):
+        from ..jobs.predict import write_predictions
 
-        fitted = _loaded(model, **resources.given())
-        files = expand(paths)
-        check_outputs({"table": output}, chain([model], files))
-        with connected(resources.scheduler), replacing_text(output) as file:
-            failures = write_predictions(fitted, files, file, probabilities)
-        if failures:
-            raise ValueError(f"{failures:,} of {len(files):,} images could not be labelled. The error column says why.")
+        failures = write_predictions(fitted, listed, file, probabilities)
+    if failures:
+        with reporting():
+            total = len(listed.images)
+            raise ValueError(f"{failures:,} of {total:,} images could not be labelled. The error column says why.")
 
 
 def evaluate(
@@ -115,6 +132,7 @@ def evaluate(
     recall: options.Recall = None,
     include_seen: options.IncludeSeen = False,
     report: options.Report = None,
+    predictions: options.Predictions = None,
     as_json: options.Json = False,
     seed: options.UnusedSeed = 0,
     skip_unreadable: options.Skip = False,
@@ -124,7 +142,7 @@ def evaluate(
     """Score a model on labelled images."""
     if recall and positive is None:
         raise typer.BadParameter("--recall needs --positive, the class to catch.")
-    with _job(resources, {"report": report}, model):
+    with _job(resources, {"report": report, "table": predictions}, model):
         from ..jobs.evaluate import USUAL_RECALL, evaluate
 
         result = evaluate(
@@ -135,6 +153,7 @@ def evaluate(
             recall=recall or USUAL_RECALL,
             include_seen=include_seen,
             report=report,
+            predictions=predictions,
             **source.given(),
         )
         printing.show(result, as_json, printing.scores)

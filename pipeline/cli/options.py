@@ -17,13 +17,16 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A folder of class folders, a folder with train/ and test/, a label table, "
+        help="A folder of class folders, a folder with train/ and test/, a label table, an archive, an .npz file, "
         "or one of: sample, cifar10, fashion-mnist.",
     ),
 ]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file that `visword train` wrote.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Report = Annotated[str | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML page.")]
+Predictions = Annotated[str | None, typer.Option(metavar="FILE", help="Also write each scored image's row, as CSV.")]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Images; or folders, archives or tables of them.")]
+Rows = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")]
 Preset = Annotated[Literal["fast", "default", "best"], typer.Option(help="How much time to spend.")]
 Classifier = Annotated[Literal["softmax", "svm"], typer.Option(help="The loss.")]
 Features = Annotated[
@@ -70,18 +73,29 @@ class _Group:
 
 
 @dataclass
-class Source(_Group):
+class Listing(_Group):
+    """Those options of `visword.data.load` that find a table's images."""
+
+    images: Annotated[str | None, _reading(metavar="DIR", help="The folder that a table's images lie in.")] = None
+    file_column: _Column = None
+
+
+@dataclass
+class Source(Listing):
     """The options of `visword.data.load`."""
 
+    label_column: _Column = None
+    group_column: _Column = None
     group_regex: Annotated[
         str | None, _reading(help="Finds each image's group, such as a slide or a patient, in its name.")
     ] = None
-    group_column: _Column = None
-    file_column: _Column = None
-    label_column: _Column = None
+    resplit: Annotated[bool, _reading("--resplit", help="Pool DATA's own splits, to split it afresh by group.")] = False
     class_depth: Annotated[
         int | None, _reading(min=1, metavar="N", help="The classes are the folders N levels below DATA or its splits.")
     ] = None
+    as_classes: Annotated[
+        bool, _reading("--as-classes", help="Each label is one class, even if it looks like several or a measurement.")
+    ] = False
 
 
 @dataclass

@@ -67,6 +67,10 @@ class LabelledImages:
         """The first image of each family."""
         return self.subset(self.first_of_each_family)
 
+    def by_class(self) -> Self:
+        """The images class by class, as a folder gives them, so that a table or an array leads to the same model."""
+        return self.subset(np.argsort(self.labels, kind="stable"))
+
     def prepared_by(self, preparation: Preparation) -> Self:
         """The same images with this preparation."""
         return replace(self, images=self.images.prepared_by(preparation))

@@ -9,6 +9,7 @@ import numpy as np
 from ...data.inputs import Images, content_of, evenly_spaced, is_path, pixel_count
 from ...data.prepare import Preparation, Prepared
 from ...data.support.errors import DataError
+from ...data.support.scratch import as_known
 from .cluster import active_client
 
 # A chunk is long enough that handing it out costs little, and short enough to share among threads and to resume.
@@ -55,5 +56,11 @@ class ReadingPlan:
         """The task for one chunk. A worker has another working folder, so it gets absolute paths."""
         if not self._remote or isinstance(self._images, np.ndarray):
             return ReadingTask(self._images[rows])
-        items: list[Any] = [os.path.abspath(item) if is_path(item) else content_of(item) for item in self._images[rows]]
+        items: list[Any] = list(map(_for_a_worker, self._images[rows]))
         return ReadingTask(items, visible=tuple(item for item in items if is_path(item) and os.access(item, os.R_OK)))
+
+
+def _for_a_worker(item: Any) -> Any:
+    """A worker reads files itself, but for those of an archive, which was unpacked on this machine alone."""
+    is_shared = is_path(item) and as_known(os.fspath(item)) == os.fspath(item)
+    return os.path.abspath(item) if is_shared else content_of(item)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from ...data.arrays import CHANNEL_ORDERS
 from ...data.prepare import LONGEST_SIDE, Preparation
 from ...data.support.errors import listing
 from ...data.support.rules import AUTO, FLAG, POSITIVE, SEED, Rule, enforce, is_auto, one_of, several, whole
@@ -32,6 +33,7 @@ RULES = {
     | Rule(lambda value: isinstance(value, LinearClassifier), "a Softmax or a LinearSVM"),
     "image_size": AUTO | SIDE | several(SIDE, 2),
     "white_level": AUTO | POSITIVE,
+    "channel_order": one_of(*CHANNEL_ORDERS),
     "grid": AUTO | whole(1),
     "n_words": Bag.rules["n_words"],
     "symmetry": one_of("auto", *SYMMETRIES),
@@ -52,6 +54,7 @@ class Settings:
     classifier: LinearClassifier | str | None
     image_size: int | tuple[int, int] | str
     white_level: float | str
+    channel_order: str
     grid: int | str
     n_words: int | str
     symmetry: str

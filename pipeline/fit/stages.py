@@ -43,15 +43,14 @@ GUESS_FROM = (4, 32)
 ONE_PIXEL = Preparation(1, 1, 1)  # for reading images only to learn their facts
 
 
-class TrainingFeatures(NamedTuple):
-    """A training set after the second stage."""
+class LearnedFeatures(NamedTuple):
+    """A training set, and what has been fitted on it before the classifier."""
 
     data: LabelledImages
     preparation: Preparation
     darkest: float
     stack: FeatureStack
     validated: list[str]  # the topics that validation chose
-    rows: Rows
 
 
 def read_training_set(
@@ -79,7 +78,7 @@ def _guess_preparation(settings: Settings, workspace: Workspace, images: Images)
         return settings.preparation_for(facts)
     if all(is_path(image) and not os.path.lexists(image) for image in images):  # far quicker than trying to read them
         missing = dict.fromkeys(range(len(images)), "the file cannot be opened (No such file or directory).")
-        refuse(images, missing, "None of the files is there. A table's paths start from the table's own folder.")
+        refuse(images, missing, "None of the files is there. If a table names them, pass their folder as --images.")
     return ONE_PIXEL
 
 
@@ -98,10 +97,14 @@ def _check_class_weights(class_weight: Any, classes: np.ndarray) -> None:
         raise DataError(f"The class weights name {unknown}, and the classes are: {listing(classes, 20)}.")
 
 
-def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
-    """Fit the preparation and the features on the training set, and extract them all once."""
-    preparation = settings.preparation_for(data.images.facts)
-    data = data.prepared_by(preparation)
+def with_own_preparation(settings: Settings, data: LabelledImages) -> LabelledImages:
+    """The images, with a preparation that is fitted on them."""
+    return data.prepared_by(settings.preparation_for(data.images.facts))
+
+
+def fit_features(settings: Settings, data: LabelledImages) -> LearnedFeatures:
+    """Fit the preparation and the features on the training set."""
+    data = with_own_preparation(settings, data).by_class()
     data = data.usable(settings.skip_unreadable, darkest_peak(data.images.facts))
 
     check_classes(data.labels)
@@ -120,24 +123,30 @@ def fit_features(settings: Settings, data: LabelledImages) -> TrainingFeatures:
     _check_class_weights(settings.class_weight, classes)
 
     stack, validated = learn_stack(settings, data)
-    needed = training_memory(n_rows=len(data), n_features=stack.n_features_out_, n_classes=len(classes))
+    return LearnedFeatures(data, data.images.preparation, darkest_peak(data.images.facts), stack, validated)
+
+
+def training_rows(features: LearnedFeatures) -> Rows:
+    """Extract the training set's features, unless there is too little memory to train on them."""
+    data = features.data
+    n_classes = len(np.unique(data.labels))
+    needed = training_memory(n_rows=len(data), n_features=features.stack.n_features_out_, n_classes=n_classes)
     data.images.workspace.resources.require_memory(needed, "Training")
-    rows = extract_features(stack, data.images)
-    return TrainingFeatures(data, preparation, darkest_peak(data.images.facts), stack, validated, rows)
+    return extract_features(features.stack, data.images)
 
 
-def fit_classifier(settings: Settings, features: TrainingFeatures) -> FittedModel:
+def fit_classifier(settings: Settings, features: LearnedFeatures, rows: Rows) -> FittedModel:
     """Fit the classifier, its temperature, and what familiar features look like."""
     data = features.data
     classifier = settings.unfitted_classifier()
-    head = fit_head(classifier, features.rows, data, settings.class_weight)
+    head = fit_head(classifier, rows, data, settings.class_weight)
     return FittedModel(
         preparation=features.preparation,
         darkest=features.darkest,
         stack=features.stack,
         classifier=classifier,
         calibration=head.calibration,
-        familiarity=Familiarity.fit(data, features.rows, features.stack.slices_, settings.seed),
+        familiarity=Familiarity.fit(data, rows, features.stack.slices_, settings.seed),
         bounds=Bounds.fit(data, settings.seed),
         seen=Seen.fit(data),
         choices=describe(features.preparation, features.stack, classifier, features.validated, head.balancing),
@@ -147,4 +156,5 @@ def fit_classifier(settings: Settings, features: TrainingFeatures) -> FittedMode
 
 def fit_model(settings: Settings, data: LabelledImages) -> FittedModel:
     """The last two stages together."""
-    return fit_classifier(settings, fit_features(settings, data))
+    features = fit_features(settings, data)
+    return fit_classifier(settings, features, training_rows(features))

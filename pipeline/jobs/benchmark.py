@@ -3,14 +3,17 @@
 from typing import Any
 
 from ...data.outputs import check_outputs
-from ...data.sources.loading import OPTIONS, input_files, load_splits
+from ...data.sources.loading import input_files, load_splits
+from ...data.sources.options import OPTIONS
 from ...data.support.errors import DataError
 from ...data.support.files import PathLike
+from ...data.support.scratch import for_one_job
 from ..classifier import ImageClassifier, settings_for, workspace_for
 from ..scoring.comparison import compare_features
 from ..scoring.partition import HOLDOUT, read_train_and_test
 
 
+@for_one_job()
 def benchmark(
     data: Any,
     *,
@@ -23,7 +26,7 @@ def benchmark(
 
     Parameters
     ----------
-    data : path, name or Dataset
+    data : path, name, Dataset or the like
         Anything that `visword.data.load` takes.
     holdout : float, default=0.2
         The share that is held out where DATA has no split to score on.
@@ -51,7 +54,7 @@ def benchmark(
     options = {name: parameters.pop(name) for name in OPTIONS if name in parameters}
     template = ImageClassifier(**parameters)
     settings = settings_for(template)
-    splits = load_splits(data, **options)
+    splits = load_splits(data, settings.channel_order, **options)
     check_outputs({"report": report}, input_files(data, splits))
 
     with workspace_for(template) as workspace:

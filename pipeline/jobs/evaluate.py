@@ -4,16 +4,19 @@ from typing import Any
 
 from ...data.dataset import checked
 from ...data.outputs import check_outputs
-from ...data.sources.loading import input_files, load, load_grouped_like
+from ...data.sources.loading import input_files, load_grouped_like, split_of
 from ...data.support.files import PathLike
+from ...data.support.scratch import for_one_job
 from ..classifier import ImageClassifier, fitted_model, settings_for, workspace_for
 from ..engine.labelled import LabelledImages
 from ..scoring.outcome import outcome_on_unseen
 from ..scoring.partition import scoring_split
+from ..scoring.rows import Scored, write_scored
 
 USUAL_RECALL = 0.95
 
 
+@for_one_job()
 def evaluate(
     model: ImageClassifier,
     data: Any,
@@ -23,6 +26,7 @@ def evaluate(
     recall: float = USUAL_RECALL,
     include_seen: bool = False,
     report: PathLike | None = None,
+    predictions: PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Score a fitted model.
@@ -33,7 +37,7 @@ def evaluate(
     Parameters
     ----------
     model : ImageClassifier
-    data : path, name or Dataset
+    data : path, name, Dataset or the like
         Anything that `visword.data.load` takes.
     split : str, optional
         By default "test", or else "val", or else all the data.
@@ -45,6 +49,8 @@ def evaluate(
         Leave nothing out.
     report : str or path-like, optional
         An HTML report to write.
+    predictions : str or path-like, optional
+        A CSV file to write, with a row for each scored image.
     **options
         Those of `visword.data.load`.
 
@@ -66,10 +72,11 @@ def evaluate(
     if not 0 < recall <= 1:
         raise ValueError(f"recall={recall!r} will not do. It must be above 0 and at most 1, such as 0.95.")
     fitted = fitted_model(model)
-    skip_unreadable = settings_for(model).skip_unreadable
-    splits = load_grouped_like(fitted.grouping, data, **options)
-    check_outputs({"report": report}, input_files(data, splits))
-    part = load(splits, split or scoring_split(splits))
+    settings = settings_for(model)
+    splits = load_grouped_like(fitted.grouping, data, channel_order=settings.channel_order, **options)
+    check_outputs({"report": report, "table": predictions}, input_files(data, splits))
+    split = split or scoring_split(splits)
+    part = split_of(splits, split)
     training = None if part is splits.get("train") else splits.get("train")
 
     with workspace_for(model) as workspace:
@@ -79,12 +86,14 @@ def evaluate(
         outcome = outcome_on_unseen(
             fitted,
             scored,
-            skip_unreadable,
+            settings.skip_unreadable,
             training=trained,
             include_seen=include_seen,
             positive=positive,
             recall=recall,
         )
+        if predictions is not None:
+            write_scored(predictions, [Scored(outcome, split)])
         if report is not None:
             from ..report.page import write_report  # matplotlib is slow to import
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...data.dataset import Splits
-from ...data.inputs import is_path
+from ...data.inputs import is_path, name_of
 from ...data.outputs import check_outputs
 from ...data.sources.loading import input_files, load_splits
+from ...data.sources.unlabelled import NO_LABEL, load_with_or_without_labels
 from ...data.support.files import PathLike, replacing
+from ...data.support.scratch import for_one_job
 from ..classifier import ImageClassifier, settings_for, workspace_for
 from ..engine.encoding import extract_features
 from ..engine.labelled import LabelledImages
@@ -19,16 +21,18 @@ from ..linear.rows import Rows
 from ..scoring.partition import training_split
 
 
+@for_one_job()
 def extract(estimator: ImageClassifier, data: Any, output: PathLike, **options: Any) -> tuple[int, int]:
     """Write the features of all DATA's splits, and return the shape of their matrix.
 
-    If the estimator is not fitted, its features are fitted here, on the training split if there is one.
+    If the estimator is not fitted, its features are fitted here, on the training split if there is one. If it
+    is fitted, DATA needs no labels.
     """
     settings = settings_for(estimator)
-    splits = load_splits(data, **options)
+    fitted = getattr(estimator, "model_", None)
+    splits = (load_with_or_without_labels if fitted else load_splits)(data, **options)
     check_outputs({"features": output}, input_files(data, splits))
     with workspace_for(estimator) as workspace:
-        fitted = getattr(estimator, "model_", None)
         if fitted is None:
             fitted = fit_features(settings, read_training_set(settings, workspace, splits[training_split(splits)]))
         kept = {}
@@ -44,10 +48,12 @@ def extract(estimator: ImageClassifier, data: Any, output: PathLike, **options: 
 def _write_archive(path: PathLike, splits: Splits, matrices: list[Rows], names: np.ndarray) -> tuple[int, int]:
     shape = sum(map(len, matrices)), len(names)
     parts = splits.values()
+    labels = np.concatenate([part.labels for part in parts]).astype(str)
+    paths = [name_of(part.images, i) if is_path(part.images[i]) else "" for part in parts for i in range(len(part))]
     others = {
-        "labels": np.concatenate([part.labels for part in parts]).astype(str),
+        "labels": np.where(labels == NO_LABEL, "", labels),
         "split": np.repeat(list(splits), list(map(len, parts))),
-        "paths": np.array([image if is_path(image) else "" for part in parts for image in part.images], str),
+        "paths": np.array(paths, str),
         "columns": names.astype(str),
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:

@@ -11,7 +11,7 @@ import numpy as np
 from ...data.labels import text_array
 from ...data.outputs import check_outputs
 from ...data.prepare import Preparation
-from ...data.sources.loading import GROUPING
+from ...data.sources.options import GROUPING
 from ...data.support.errors import DataError, listing
 from ...data.support.files import PathLike
 from ...data.support.origin import is_built_in
@@ -34,7 +34,7 @@ from .fitted import FittedModel
 from .migrations import migrate
 from .seen import Seen
 
-PARAMETERS = ("preset", "class_weight", "random_state")  # those that a model keeps, for people and for reports
+PARAMETERS = ("preset", "class_weight", "random_state", "channel_order")  # those of the estimator that a model keeps
 PLAIN_PARTS = ("familiarity", "bounds", "seen")  # those of a model that are nothing but arrays
 LARGEST = 1e12  # no fitted number comes near it, and sums of products of such numbers still fit in float32
 MAY_BE_INFINITE = ("familiarity.limits", "bounds.")  # how the names of limits start; there may be none

@@ -53,7 +53,7 @@ class FittedModel:
     bounds: Bounds
     seen: Seen
     choices: dict[str, str]  # what was chosen, in words
-    parameters: dict[str, Any]  # the preset, class_weight and random_state that it was fitted with
+    parameters: dict[str, Any]  # those of `file.PARAMETERS` that it was fitted with
     grouping: dict[str, str] = field(default_factory=dict)  # the options that found the training set's groups
 
     @property

@@ -16,6 +16,7 @@ def _from_version_1(settings: Settings, arrays: Arrays) -> None:
     """Version 2 adds a black level, offsets to the probabilities, bounds, groups and outlines. All are neutral."""
     n_classes = len(settings["classes"]["values"])
     settings["preparation"]["black"] = 0.0
+    settings["parameters"]["channel_order"] = "rgb"
     settings["grouping"] = {}
     arrays["calibration.offsets"] = np.zeros(n_classes)
     arrays["bounds.sides"] = np.array([[-np.inf, -np.inf], [np.inf, np.inf]])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,7 +13,7 @@ from ...data.arrays import resize
 from ...data.dataset import Dataset
 from ...data.labels import as_text
 from ...data.split import spread_sample
-from ..classifier import ImageClassifier, fitted_model, workspace_for
+from ..classifier import ImageClassifier, fitted_model, images_for, workspace_for
 from ..engine.labelled import LabelledImages
 from ..fit.head import image_weights
 from ..linear.estimators import LinearClassifier
@@ -76,8 +77,11 @@ def robustness(model: ImageClassifier, data: Dataset) -> dict[str, float]:
     True
     """
     fitted = fitted_model(model)
+    some = data.subset(_to_change(fitted, len(data)))
     with workspace_for(model) as workspace:
-        sample = LabelledImages.read(workspace, data.subset(_to_change(fitted, len(data))), fitted.preparation)
+        sample = LabelledImages.read(
+            workspace, replace(some, images=images_for(model, some.images)), fitted.preparation
+        )
         return accuracy_under_changes(fitted, sample.usable(skip=False, darkest=fitted.darkest))
 
 

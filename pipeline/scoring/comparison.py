@@ -15,7 +15,7 @@ from ...features.registry import BUILT_IN, extractor_class
 from ..engine.encoding import extract_features
 from ..engine.labelled import LabelledImages
 from ..fit.settings import Settings
-from ..fit.stages import fit_classifier, fit_features, fit_model
+from ..fit.stages import fit_classifier, fit_features, fit_model, training_rows
 from ..model.fitted import FittedModel
 from .leaks import unseen
 from .outcome import Outcome, outcome_from_features, outcome_on_unseen
@@ -24,8 +24,8 @@ from .wording import Summary
 COMPARED_CLASSIFIERS = ("svm", "softmax")
 
 
-def cross_validate(settings: Settings, data: LabelledImages, n_folds: int) -> Summary:
-    """Train everything afresh without each fold in turn, and score all the predictions together."""
+def cross_validate(settings: Settings, data: LabelledImages, n_folds: int) -> Outcome:
+    """Train everything afresh without each fold in turn, and put all the predictions together."""
     folds = fold_numbers(data.labels, data.units, n_folds, np.random.default_rng(settings.seed))
     if len(np.unique(folds[folds >= 0])) < n_folds:
         raise DataError(f"There are too few different images or groups for {n_folds} folds. Use fewer folds.")
@@ -35,15 +35,16 @@ def cross_validate(settings: Settings, data: LabelledImages, n_folds: int) -> Su
         model = fit_model(settings, data.subset(folds != fold))
         outcomes.append(outcome_on_unseen(model, data.subset(folds == fold), settings.skip_unreadable))
 
-    scored_sources = np.concatenate([outcome.data.images.index for outcome in outcomes])
-    together = Outcome(
-        data=data.subset(np.searchsorted(data.images.index, scored_sources)),
+    position_of = {source: position for position, source in enumerate(data.images.index.tolist())}
+    scored = [position_of[source] for outcome in outcomes for source in outcome.data.images.index.tolist()]
+    return Outcome(
+        data=data.subset(np.array(scored)),
         predicted=np.concatenate([outcome.predicted for outcome in outcomes]),
         confidence=np.concatenate([outcome.confidence for outcome in outcomes]),
         unfamiliar=np.concatenate([outcome.unfamiliar for outcome in outcomes]),
         known=np.unique(as_text(data.labels)),
+        notes={"fold_accuracies": [float(1 - outcome.wrong.mean()) for outcome in outcomes]},
     )
-    return together.summary() | {"fold_accuracies": [float(1 - outcome.wrong.mean()) for outcome in outcomes]}
 
 
 class Compared(NamedTuple):
@@ -70,11 +71,12 @@ def _with_each_classifier(
     log.info(f"Features: {name}")
     start = perf_counter()
     features = fit_features(settings, train)
+    rows = training_rows(features)
     models = {}
     own_seconds = {}
     for kind in COMPARED_CLASSIFIERS:
         before = perf_counter()
-        models[kind] = fit_classifier(replace(settings, classifier=kind), features)
+        models[kind] = fit_classifier(replace(settings, classifier=kind), features, rows)
         own_seconds[kind] = perf_counter() - before
     scored, counts = unseen(models[COMPARED_CLASSIFIERS[0]], test, settings.skip_unreadable, train, include_seen)
     test_rows = extract_features(features.stack, scored.images)

@@ -80,5 +80,5 @@ def require_new_groups(groups: np.ndarray | None, trained: np.ndarray | None) ->
     if groups is not None and trained is not None and len(groups) and np.isin(groups, trained).all():
         raise DataError(
             f"Every group of the test images is also in the training set: {listing(np.unique(groups))}. "
-            "Move whole groups to one side, or put all the images together and let visword split them."
+            "Move whole groups to one side, or pass --resplit to pool the images and split them by group."
         )

@@ -75,6 +75,16 @@ def summarise(
     }
 
 
+def by_group(groups: np.ndarray, right: np.ndarray) -> list[Summary]:
+    """Each group's accuracy, in order of name."""
+    names, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    accuracies = np.bincount(group, right) / counts
+    return [
+        {"group": name, "n_images": count, "accuracy": accuracy}
+        for name, count, accuracy in zip(names.tolist(), counts.tolist(), accuracies.tolist(), strict=True)
+    ]
+
+
 def _or_none(share: float) -> float | None:
     """JSON has no NaN."""
     return None if np.isnan(share) else float(share)

@@ -16,7 +16,7 @@ from ..engine.labelled import LabelledImages
 from ..linear.rows import Rows
 from ..model.fitted import Encoded, FittedModel
 from .leaks import unseen
-from .metrics import operating_point, summarise
+from .metrics import by_group, operating_point, summarise
 from .wording import Summary
 
 MOST_BLOCK_PIXELS = 2**23  # values, beside a block of features
@@ -45,6 +45,7 @@ class Outcome:
         return {
             **summarise(as_text(self.data.labels), self.predicted, self.confidence, self.known, units),
             "n_groups": None if groups is None else len(np.unique(groups)),
+            "groups": None if groups is None else by_group(as_text(groups), ~self.wrong),
             "n_unfamiliar": int(self.unfamiliar.sum()),
             **self.notes,
         }

@@ -12,7 +12,7 @@ from ..engine.copies import with_copies
 from ..engine.labelled import LabelledImages
 from ..engine.workspace import Workspace
 from ..fit.settings import Settings
-from ..fit.stages import check_classes, read_training_set
+from ..fit.stages import check_classes, read_training_set, with_own_preparation
 from .leaks import require_new_groups
 from .wording import Summary
 
@@ -57,14 +57,14 @@ def read_train_and_test(
     if is_split:
         held = data.images.index >= len(splits[trained])
     else:
-        data = with_copies(data.prepared_by(settings.preparation_for(data.images.facts)))
+        data = with_copies(with_own_preparation(settings, data))
         held = held_out(data.labels, data.units, holdout, settings.seed)
-    train = data.subset(~held)
+    train = data.subset(~held).by_class()
     test = data.subset(held)
     if not include_seen:
         require_new_groups(test.groups, train.groups)
     check_classes(train.labels)
-    train = with_copies(train.prepared_by(settings.preparation_for(train.images.facts)))
+    train = with_copies(with_own_preparation(settings, train))
 
     notes = {
         "n_unreadable": len(everything) - len(data),

@@ -44,6 +44,10 @@ def caveats(summary: Summary) -> list[str]:
             f"Copies or near-copies of another training image: {counted(summary['n_train_copies'], 'image')}. "
             "Each stayed with its original in every split."
         )
+    if len(summary.get("groups") or []) > 1:
+        worst = min(summary["groups"], key=lambda row: (row["accuracy"], -row["n_images"]))
+        of_how_many = counted(worst["n_images"], "image")
+        lines.append(f"The weakest group is {worst['group']}: {percent(worst['accuracy'])} of {of_how_many}.")
     if summary.get("n_unfamiliar"):
         lines.append(f"Unfamiliar, that is, far from the training set: {counted(summary['n_unfamiliar'], 'image')}.")
     if point := summary.get("operating_point"):
