@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .checks import check
     from .dataset import Dataset
     from .prepare import Preparation
-    from .read import read_image
+    from .read import read_bands, read_image
     from .sources.loading import load
     from .support.errors import DataError
 
@@ -18,7 +18,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "checks": ["check"],
         "dataset": ["Dataset"],
         "prepare": ["Preparation"],
-        "read": ["read_image"],
+        "read": ["read_bands", "read_image"],
         "sources.loading": ["load"],
         "support.errors": ["DataError"],
     },

@@ -1,4 +1,4 @@
-"""Check pixel arrays, and bring them to the layout (height, width, 1 or 3 channels)."""
+"""Check pixel arrays, and bring them to the layout (height, width, channels)."""
 
 from typing import Any
 
@@ -9,7 +9,9 @@ from .support.errors import DataError
 
 RGB = "rgb"
 CHANNEL_ORDERS = (RGB, "bgr")
-MOST_CHANNELS = 4  # red, green, blue and alpha
+RGBA = 4  # channels; also the most that OpenCV resizes at once
+MOST_BANDS = 64  # that a model uses. Whitening a patch costs the square of their number
+USUAL_MOST_BANDS = 16
 BLEND_ROWS = 256  # transparency is blended this many rows at a time, so that a large image is never all in floats
 LEAST_COUNTED_PEAK = 64  # deep data that goes above this is taken for a sensor's counts, and below it for fractions
 LEAST_UNIT_PEAK = 1 / 8  # fractions that stay below this would lose 3 of their 8 bits if white were 1
@@ -33,10 +35,12 @@ def check_batch_shape(shape: tuple[int, ...]) -> None:
 
 
 def _check_channels(shape: tuple[int, ...]) -> None:
-    if len(shape) == 3 and shape[2] > MOST_CHANNELS:
-        if shape[0] <= MOST_CHANNELS:
-            raise DataError(f"An image of shape {shape} has its channels first. Use np.moveaxis(images, -3, -1).")
-        raise DataError(f"An image of shape {shape} has {shape[2]} channels. Choose one, or three as RGB.")
+    if len(shape) < 3:
+        return
+    height, width, channels = shape
+    is_a_side = height <= RGBA or width == channels or channels > USUAL_MOST_BANDS
+    if channels > max(RGBA, height) and height != width and is_a_side:
+        raise DataError(f"An image of shape {shape} has its channels first. Use np.moveaxis(images, -3, -1).")
 
 
 def peak(pixels: np.ndarray) -> float:
@@ -49,18 +53,32 @@ def peak(pixels: np.ndarray) -> float:
     return top
 
 
-def as_picture(pixels: np.ndarray) -> np.ndarray:
-    """One image as `(height, width, 1 or 3)` of uint8, uint16 or float32. Transparency goes over white."""
+def as_samples(pixels: np.ndarray) -> np.ndarray:
+    """A user's array as `(height, width, channels)` of uint8, uint16 or float32."""
     if pixels.ndim not in (2, 3) or not pixels.size:
         raise DataError(f"An array of shape {pixels.shape} is not an image: (height, width[, channels]) is.")
     _check_channels(pixels.shape)
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    pixels = _in_a_usual_type(pixels)
-    return pixels if pixels.shape[2] in (1, 3) else _over_white(pixels)
+    return in_a_usual_type(np.atleast_3d(pixels))
 
 
-def _in_a_usual_type(pixels: np.ndarray) -> np.ndarray:
+def as_picture(samples: np.ndarray) -> np.ndarray:
+    """Grey or RGB from samples of a usual type. A second or a fourth and last channel is alpha, over white."""
+    return _over_white(samples) if samples.shape[2] in (2, RGBA) else samples[..., :3]
+
+
+def every_band(count: int) -> tuple[int, ...]:
+    """The numbers of this many bands. They are counted from 1, as satellites' and microscopes' are."""
+    return tuple(range(1, count + 1))
+
+
+def first_three(pixels: np.ndarray) -> np.ndarray:
+    """`(height, width, 3)` to look at. Grey is repeated, and two bands are red and green."""
+    if pixels.shape[2] == 2:
+        return np.pad(pixels, [(0, 0), (0, 0), (0, 1)])
+    return np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3))
+
+
+def in_a_usual_type(pixels: np.ndarray) -> np.ndarray:
     """The same values as uint8, uint16 or float32."""
     if pixels.dtype == np.uint8:
         return pixels
@@ -117,14 +135,20 @@ def contiguous(pixels: np.ndarray) -> np.ndarray:
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:
-    """The luma of `(..., channels)`, with one channel."""
-    if pixels.shape[-1] == 1:
+    """`(..., channels)` with one channel: the luma of three, or else the mean."""
+    channels = pixels.shape[-1]
+    if channels == 1:
         return pixels
+    if channels != 3:
+        sums = pixels.reshape(-1, channels).astype(np.float32) @ np.ones(channels, np.float32)
+        return (sums / channels).astype(pixels.dtype).reshape(*pixels.shape[:-1], 1)
     return cv2.cvtColor(pixels.reshape(-1, *pixels.shape[-2:]), cv2.COLOR_RGB2GRAY).reshape(*pixels.shape[:-1], 1)
 
 
 def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resize `(height, width, channels)`, averaging along an axis that shrinks and interpolating otherwise."""
+    if pixels.shape[2] > RGBA and pixels.shape[:2] != (height, width):
+        return np.dstack([resize(pixels[..., at : at + RGBA], height, width) for at in range(0, pixels.shape[2], RGBA)])
     # In two steps, because OpenCV's averaging aliases when the other axis grows in the same call.
     shrunk = (min(height, pixels.shape[0]), min(width, pixels.shape[1]))
     channels = pixels.shape[2]
@@ -136,7 +160,7 @@ def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def as_batch(images: Any) -> np.ndarray:
-    """A batch of uint8, or of floats in [0, 1], as contiguous uint8 `(n, height, width, 1 or 3)`."""
+    """A batch of uint8, or of floats in [0, 1], as contiguous uint8 `(n, height, width, channels)`."""
     try:
         batch = np.asarray(images)
     except ValueError:
@@ -144,8 +168,8 @@ def as_batch(images: Any) -> np.ndarray:
             "Extractors take images of one size. Resize them, or use ImageClassifier, which does."
         ) from None
     check_batch_shape(batch.shape)
-    if batch.ndim == 4 and batch.shape[3] not in (1, 3):
-        raise DataError(f"Extractors take 1 or 3 channels, not {batch.shape[3]}. ImageClassifier handles transparency.")
+    if batch.ndim == 4 and batch.shape[3] > MOST_BANDS:
+        raise DataError(f"Extractors take at most {MOST_BANDS} channels, not {batch.shape[3]}. Choose some.")
     if batch.dtype != np.uint8:
         top = peak(batch)
         if (low := batch.min(initial=0)) < 0:

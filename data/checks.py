@@ -10,7 +10,7 @@ import numpy as np
 from .copies.families import Thumbnails, empty_squares, find_families
 from .copies.outlines import SHORTEST_SIDE, thumbnail, thumbnail_side
 from .dataset import Dataset, Splits
-from .facts import FACTS, Facts
+from .facts import EIGHT_BITS, Facts, facts_type
 from .inputs import as_images, evenly_spaced, is_path, load_one, name_of, pixel_count
 from .labels import text_array
 from .read import UNUSED
@@ -40,7 +40,7 @@ def _survey(split: str, part: Dataset, n_jobs: int | None, squares: np.ndarray) 
     images = as_images(part.images)
 
     def read(position: int) -> _Image:
-        loaded = load_one(images[position])
+        loaded = load_one(images[position], bands=None)
         if loaded.pixels is not None and min(loaded.pixels.shape[:2]) >= SHORTEST_SIDE:
             squares[position] = thumbnail(loaded.pixels, squares.shape[1])
         name = name_of(images, position)
@@ -119,8 +119,8 @@ def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
     Returns
     -------
     findings : dict
-        What `visword check --json` prints: counts by split and class, sizes, depths, and the lists `unreadable`,
-        `duplicates`, `near_copies`, `label_conflicts`, `in_train_and_test` and `partly_used`.
+        What `visword check --json` prints: counts by split and class, sizes, depths, numbers of bands, and the lists
+        `unreadable`, `duplicates`, `near_copies`, `label_conflicts`, `in_train_and_test` and `partly_used`.
 
     Examples
     --------
@@ -131,7 +131,7 @@ def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
     splits = load_with_or_without_labels(data, **options)
     images, thumbnails = _read_all(splits, n_jobs)
     readable = [image for image in images if not image.error]
-    facts = np.array([image.facts for image in readable], FACTS)
+    facts = np.array([image.facts._replace(ranges=EIGHT_BITS) for image in readable], facts_type(1))
     duplicates = _sets(images, (image.facts.picture for image in images))
     families = _families(images, thumbnails, [image.label for image in images], n_jobs)
     whatever_the_label = _families(images, thumbnails, [""] * len(images), n_jobs)
@@ -143,6 +143,7 @@ def check(data: Any, n_jobs: int | None = -1, **options: Any) -> dict[str, Any]:
         "n_groups": len(np.unique(np.concatenate(groups))) if groups else None,
         "sizes": dict(sizes.most_common()),
         "depths": dict(Counter(DEPTHS[bits] for bits in facts["bits"].tolist())),
+        "bands": dict(Counter(map(str, facts["n_bands"][facts["is_measured"]].tolist()))),
         "n_grey": int(np.sum(~facts["colour"])),
         "unreadable": [{"path": image.name, "error": image.error} for image in images if image.error],
         "duplicates": list(map(_names, duplicates)),

@@ -1,13 +1,14 @@
 """What is noted about each image as it is read: its size, depth, range, grain and identity."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import xxhash
 
-from .arrays import contiguous
+from .arrays import RGBA, contiguous, to_grey
 from .decoders.common import Decoded
 
 HOT_FACTOR = 2  # a hot pixel is more than this many times as bright as anything that is wider than a pixel
@@ -16,6 +17,7 @@ SATURATED = (1023, 4095, 16383, 32767, 65535)  # the highest counts of sensors, 
 BULK = (0.05, 0.95)  # the quantiles between which most of a picture lies
 BULK_SAMPLE = 4096  # values; enough for those quantiles
 EIGHT_BIT_WHITES = (1, 255, 65535)  # what people turn 255 into
+STEP_ERROR = 1e-5  # relative; what float32 arithmetic leaves
 # Grain is measured on squares of pixels. With fewer than 8 along a side their spread is too uncertain, and more or
 # larger ones than these only cost time.
 FEWEST_SQUARES = 8
@@ -35,41 +37,52 @@ class Range(NamedTuple):
     was_8_bit: bool = True  # whether they are all on the 256 steps of an 8-bit image
 
 
+EIGHT_BITS = [Range()]  # in an array, numpy repeats it for each band
+
+
 class Facts(NamedTuple):
-    """One row of `FACTS`. The defaults describe an image that cannot be read."""
+    """What is noted. The defaults describe an image that cannot be read."""
 
     height: int = 0
     width: int = 0
     colour: bool = False  # false also for an RGB file whose channels are equal
     bits: int = 0  # 8, 16, or 32 for floats
-    range: Range = Range()
+    ranges: list[Range] = EIGHT_BITS  # the picture's, or each chosen band's
     grain: float = 0  # near 1 for pure noise, and well below for a picture
     picture: int = 0  # a digest of the pixels, whatever file held them
     has_more_pages: bool = False  # in its file, beside what is used
     has_more_bands: bool = False
+    n_bands: int = 0  # in its file, as is the next
+    is_measured: bool = False  # see `Decoded`
     lost_colour: float = 0  # how far its channels differed, of 255, if the preparation made it grey
 
 
-EIGHT_BITS = Range()
 RANGE = np.dtype([(name, bool if name == "was_8_bit" else np.float32) for name in Range._fields])
-FACTS = np.dtype(
-    [
-        ("height", np.int32),
-        ("width", np.int32),
-        ("colour", bool),
-        ("bits", np.int8),
-        ("range", RANGE),
-        ("grain", np.float32),
-        ("picture", np.uint64),
-        ("has_more_pages", bool),
-        ("has_more_bands", bool),
-        ("lost_colour", np.float32),
-    ]
-)
+
+
+@cache
+def facts_type(n_ranges: int) -> np.dtype:
+    """That of an array of `Facts`."""
+    return np.dtype(
+        [
+            ("height", np.int32),
+            ("width", np.int32),
+            ("colour", bool),
+            ("bits", np.int8),
+            ("ranges", RANGE, (n_ranges,)),
+            ("grain", np.float32),
+            ("picture", np.uint64),
+            ("has_more_pages", bool),
+            ("has_more_bands", bool),
+            ("n_bands", np.int32),
+            ("is_measured", bool),
+            ("lost_colour", np.float32),
+        ]
+    )
 
 
 def is_readable(facts: np.ndarray) -> np.ndarray:
-    """For each row of `FACTS`, whether the image could be read."""
+    """For each of an array of `Facts`, whether the image could be read."""
     return facts["bits"] > 0
 
 
@@ -86,18 +99,23 @@ def fewest_channels(pixels: np.ndarray) -> np.ndarray:
     return contiguous(pixels[..., :1] if grey else pixels)
 
 
-def facts_of(pixels: np.ndarray, decoded: Decoded) -> Facts:
-    """Describe a decoded picture, given its `fewest_channels`. Its size is the one before any reduction."""
+def facts_of(pixels: np.ndarray, decoded: Decoded, are_bands: bool = False) -> Facts:
+    """Describe a decoded image, given its `fewest_channels` or some bands. Its size is the one before any reduction."""
+    ranges = EIGHT_BITS
+    if pixels.dtype != np.uint8:
+        ranges = list(map(_range, np.ascontiguousarray(np.moveaxis(pixels, 2, 0)) if are_bands else [pixels]))
     return Facts(
         height=pixels.shape[0] * decoded.shrink,
         width=pixels.shape[1] * decoded.shrink,
-        colour=pixels.shape[2] == 3,
+        colour=pixels.shape[2] > 1,
         bits=8 * pixels.itemsize,
-        range=EIGHT_BITS if pixels.dtype == np.uint8 else _range(pixels),
-        grain=_grain(pixels),
+        ranges=ranges,
+        grain=_grain(pixels if pixels.shape[2] <= RGBA else to_grey(pixels)),
         picture=picture_digest(pixels),
         has_more_pages=decoded.has_more_pages,
-        has_more_bands=decoded.has_more_bands,
+        has_more_bands=decoded.has_more_bands and not are_bands,
+        n_bands=decoded.n_bands,
+        is_measured=decoded.is_measured,
     )
 
 
@@ -132,9 +150,17 @@ def _extreme(values: np.ndarray, origin: float, smoothed: float, upwards: bool) 
     return float(values[~is_hot].max() if upwards else values[~is_hot].min())
 
 
-def _is_on_8_bit_steps(values: np.ndarray) -> bool:
-    steps = values[:, None] * (255 / np.array(EIGHT_BIT_WHITES))
-    return bool(np.isclose(steps, steps.round().clip(0, 255), rtol=1e-5, atol=0).all(axis=0).any())
+def _is_on_8_bit_steps(rising: np.ndarray) -> bool:
+    top = float(rising[-1])
+    for white in EIGHT_BIT_WHITES:
+        top_step = top * 255 / white
+        if abs(top_step - min(round(top_step), 255)) > STEP_ERROR * 255:  # which settles most images at once
+            continue
+        steps = rising * (255 / white)
+        whole = steps.round().clip(0, 255)
+        if (np.abs(steps - whole) <= STEP_ERROR * whole).all():
+            return True
+    return False
 
 
 def _grain(pixels: np.ndarray) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 import xxhash
 from PIL import Image
 
-from .arrays import RGB, as_picture, check_batch_shape, swap_red_and_blue
-from .decoders.common import Decoded
+from .arrays import RGB, as_samples, check_batch_shape, contiguous, every_band, first_three, swap_red_and_blue
+from .decoders.common import Decoded, from_array
 from .facts import Facts, facts_of, fewest_channels, picture_digest
 from .read import UNUSED, decode, from_pillow, header_size, read_bytes
 from .support.errors import DataError, listing
@@ -103,7 +103,7 @@ def content_of(item: Any) -> bytes | np.ndarray | DataError:
             return item
         if isinstance(item, bytearray | memoryview):
             return bytes(item)
-        return from_pillow(item) if isinstance(item, Image.Image) else as_picture(np.asarray(item))
+        return from_pillow(item) if isinstance(item, Image.Image) else as_samples(np.asarray(item))
     except (ValueError, OSError) as error:
         return DataError(str(error))
 
@@ -119,17 +119,32 @@ def source_digest(item: Any) -> bytes:
     return _digest(content_of(item))
 
 
-def load_one(item: Any, floor: int = JPEG_FLOOR) -> Loaded:
-    """Read and describe one image. A bad one gives an error in the result, and raises nothing."""
+def load_one(item: Any, floor: int = JPEG_FLOOR, bands: tuple[int, ...] | None = ()) -> Loaded:
+    """Read and describe one image. A bad one gives an error in the result, and raises nothing.
+
+    The pixels are its picture; or the `bands` with these numbers; or, for None, any measured bands. One that lacks some
+    of the bands has neither pixels nor an error, since the training set may yet turn out to be like it.
+    """
     content = content_of(item)
     try:
         if isinstance(content, DataError):
             raise content
-        decoded = decode(content, floor) if isinstance(content, bytes) else Decoded(content)
+        decoded = decode(content, floor, bool(bands)) if isinstance(content, bytes) else from_array(content)
     except DataError as error:
         return Loaded(None, Facts(), _digest(content), str(error))
-    pixels = fewest_channels(decoded.pixels)
-    return Loaded(pixels, facts_of(pixels, decoded), _digest(content), None)
+    chosen = _chosen_bands(decoded, bands)
+    pixels = fewest_channels(decoded.pixels) if chosen is None else chosen
+    facts = facts_of(pixels, decoded, are_bands=chosen is not None)
+    return Loaded(None if bands and chosen is None else pixels, facts, _digest(content), None)
+
+
+def _chosen_bands(decoded: Decoded, numbers: tuple[int, ...] | None) -> np.ndarray | None:
+    if not numbers:
+        return contiguous(decoded.bands) if numbers is None and decoded.is_measured else None
+    bands = first_three(decoded.bands) if decoded.n_bands == 1 else decoded.bands
+    if numbers == every_band(bands.shape[2]):
+        return contiguous(bands)
+    return bands.take(np.array(numbers) - 1, axis=2) if max(numbers) <= bands.shape[2] else None
 
 
 def pixel_count(item: Any) -> int:

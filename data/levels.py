@@ -32,9 +32,9 @@ class Levels(NamedTuple):
     white: float
 
 
-def fit_levels(facts: np.ndarray, white: float | None) -> Levels | None:
-    """The levels for a training set, or None if it is all 8-bit. A given `white` stays."""
-    ranges = facts["range"][facts["bits"] > 8]
+def fit_levels(facts: np.ndarray, white: float | None, band: int = 0) -> Levels | None:
+    """The levels for a training set's pictures, or for one band. None if it is all 8-bit. A given `white` stays."""
+    ranges = facts["ranges"][facts["bits"] > 8, band]
     if not len(ranges):
         return None if white is None else Levels(0.0, white)
     low, high = _robust_range(ranges)
@@ -80,8 +80,8 @@ def guessed_levels(bits: int, peak: float) -> Levels:
 
 def darkest_peak(facts: np.ndarray) -> float:
     """The lowest peak among the deep images that are not blank; infinite if there are none."""
-    peaks = facts["range"]["peak"]
-    return float(peaks[(facts["bits"] > 8) & (peaks != 0)].min(initial=np.inf))
+    peaks = facts["ranges"]["peak"][facts["bits"] > 8]
+    return float(peaks[peaks != 0].min(initial=np.inf))
 
 
 def objection(bits: int, values: Range, fitted: Levels | None, darkest: float) -> str | None:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .arrays import as_picture
+from .arrays import first_three
 from .decoders import pillow, png
-from .decoders.common import CUT_SHORT, Decoded, check_size, upright
+from .decoders.common import CUT_SHORT, Decoded, check_size, from_colours
 from .support.errors import DataError
 from .support.files import PathLike
 from .support.progress import log
@@ -52,14 +52,51 @@ def read_image(path: PathLike) -> np.ndarray:
     >>> read_image("grey.png").shape
     (30, 40, 3)
     """
+    decoded = _read(path, as_bands=False)
+    return np.array(first_three(decoded.pixels), order="C")
+
+
+def read_bands(path: PathLike) -> np.ndarray:
+    """Read all of an image's bands or channels, upright, with their own values.
+
+    Parameters
+    ----------
+    path : str or path-like
+        Any file that `read_image` takes. In a TIFF, the bands may be interleaved or planar, the channels of an ImageJ
+        or OME stack, or the pages of a plain stack.
+
+    Returns
+    -------
+    bands : ndarray of shape (height, width, bands)
+        Of the types that `read_image` gives. A grey file has one band, and alpha is a band like any other. Palette
+        and CMYK files give RGB.
+
+    Raises
+    ------
+    DataError
+        If the file is missing, cut short, damaged or too large.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import tifffile
+    >>> from visword.data import read_bands
+    >>> tifffile.imwrite("tile.tif", np.ones((13, 30, 40), np.uint16), photometric="minisblack", planarconfig=2)
+    >>> read_bands("tile.tif").shape
+    (30, 40, 13)
+    """
+    return np.array(_read(path, as_bands=True).bands, order="C")
+
+
+def _read(path: PathLike, as_bands: bool) -> Decoded:
     try:
-        decoded = decode(read_bytes(path))
+        decoded = decode(read_bytes(path), pages_as_bands=as_bands)
     except DataError as error:
         raise DataError(f"{os.fspath(path)}: {error}") from None
     for field, note in UNUSED.items():
-        if getattr(decoded, field):
+        if getattr(decoded, field) and not (as_bands and field == "has_more_bands"):
             log.warning(f"{os.fspath(path)}: {note}.")
-    return np.array(np.broadcast_to(decoded.pixels, (*decoded.pixels.shape[:2], 3)), order="C")
+    return decoded
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -78,10 +115,10 @@ def _require_a_file(path: PathLike) -> None:
         raise DataError("this is a folder, a pipe or a device, and not a file.")
 
 
-def decode(data: bytes, floor: int | None = None) -> Decoded:
+def decode(data: bytes, floor: int | None = None, pages_as_bands: bool = False) -> Decoded:
     """Decode a file's bytes. A JPEG is reduced, by up to 8, as far as leaves both sides at least `floor` long."""
     try:
-        return _decode(data, floor)
+        return _decode(data, floor, pages_as_bands)
     except DataError:
         raise
     except Exception as error:  # damaged files make decoders raise nearly anything
@@ -90,14 +127,14 @@ def decode(data: bytes, floor: int | None = None) -> Decoded:
         raise DataError(f"the image is damaged ({error}).") from None
 
 
-def _decode(data: bytes, floor: int | None) -> Decoded:
+def _decode(data: bytes, floor: int | None, pages_as_bands: bool) -> Decoded:
     if png.is_plain(data):  # OpenCV reads small ones several times faster than Pillow
         check_size(*png.size(data))
         return _with_opencv(data, orientation=1)
     if data.startswith(TIFF_SIGNATURES):
         from .decoders import tiff  # slow to import
 
-        return tiff.decode(data)
+        return tiff.decode(data, pages_as_bands)
     try:
         return _decode_from_pillows_header(data, floor)
     except ValueError:
@@ -130,7 +167,7 @@ def _is_deep_pnm(image: Any) -> bool:
 def _jpeg_2000(data: bytes) -> Decoded:
     import imagecodecs
 
-    return Decoded(as_picture(imagecodecs.jpeg2k_decode(data, numthreads=1)))
+    return from_colours(imagecodecs.jpeg2k_decode(data, numthreads=1))
 
 
 def _with_opencv(data: bytes, orientation: int) -> Decoded:
@@ -139,7 +176,7 @@ def _with_opencv(data: bytes, orientation: int) -> Decoded:
         raise DataError("the image is damaged, or the file ends before it does.")
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
-    return Decoded(upright(as_picture(pixels), orientation))
+    return from_colours(pixels, orientation)
 
 
 def _why_unknown(data: bytes) -> str:
@@ -151,7 +188,7 @@ def _why_unknown(data: bytes) -> str:
 
 
 def from_pillow(image: Any) -> bytes | np.ndarray:
-    """The bytes of the file that a PIL image still shows, or else its pixels. Pillow alone may misread the file."""
+    """The bytes of the file that a PIL image still shows, or else its picture. Pillow alone may misread the file."""
     content = _file_behind(image)
     return content if content is not None else pillow.decode(image, floor=None).pixels
 

@@ -83,7 +83,7 @@ class Extractor(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n, height, width) or (n, height, width, 1 or 3)
+        X : array-like of shape (n, height, width) or (n, height, width, channels)
             uint8, or floats in [0, 1].
         y : ignored
             Labels are never used.
@@ -104,7 +104,7 @@ class Extractor(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n, height, width) or (n, height, width, 1 or 3)
+        X : array-like of shape (n, height, width) or (n, height, width, channels)
             uint8, or floats in [0, 1].
 
         Returns
@@ -148,8 +148,8 @@ class Extractor(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        batch : ndarray of shape (n, height, width, 1 or 3)
-            Contiguous uint8, in RGB or grey.
+        batch : ndarray of shape (n, height, width, channels)
+            Contiguous uint8: grey, RGB, or any other number of bands.
         out : ndarray of shape (n, n_features)
             float32, to be filled. Row i must depend on image i alone.
         """

@@ -20,8 +20,8 @@ class ColorHistogram(PixelHistogram):
     """The share of pixels of each colour. Bin edges are fixed, and every pixel counts once.
 
     A pixel whose channels differ by less than 4 of 255 has no hue. In "hue" and "hsv" it goes to a grey bin, after
-    the others, rather than to red. One-channel images get a histogram of brightness in every space. Columns are
-    ordered (cell row, cell column, bin).
+    the others, rather than to red. Images with other than three channels get a histogram of brightness for each, in
+    every space. Columns are ordered (channel, cell row, cell column, bin).
 
     Parameters
     ----------

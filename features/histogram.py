@@ -10,7 +10,10 @@ from .kernels.count import count
 
 
 class PixelHistogram(Extractor):
-    """Columns are ordered (cell row, cell column, bin), and each cell's sum to 1."""
+    """Columns are ordered (cell row, cell column, bin), and each cell's sum to 1.
+
+    Any number of channels but 3 are bands. Each is taken as a grey image, and their columns follow one another.
+    """
 
     histogram = True
     finest_grid = max(GRIDS)
@@ -31,10 +34,11 @@ class PixelHistogram(Extractor):
 
     def n_features(self, shape: Shape) -> int:
         self.require_size(shape, self._side, self._side, "a smaller grid")
-        return self._side**2 * self.n_bins(shape[2])
+        return self._side**2 * (self.n_bins(3) if shape[2] == 3 else shape[2] * self.n_bins(1))
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
         side = self._side
+        batch = _band_by_band(batch)
         rows = edges(batch.shape[1], side)
         columns = edges(batch.shape[2], side)
         count(self.bin_pixels(batch), rows, columns, out.reshape(len(batch), side, side, -1))
@@ -49,7 +53,16 @@ class PixelHistogram(Extractor):
         return spread
 
     def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._spread(self.bin_pixels(image[None])[0], weights)
+        bins = self.bin_pixels(_band_by_band(image[None]))
+        return np.asarray(sum(map(self._spread, bins, np.split(weights, len(bins)))))
 
     def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
-        return self._spread(np.zeros(shape[:2], int), amounts.reshape(self._side**2, -1).sum(axis=1))
+        by_cell = amounts.reshape(1 if shape[2] == 3 else shape[2], self._side**2, -1).sum(axis=(0, 2))
+        return self._spread(np.zeros(shape[:2], int), by_cell)
+
+
+def _band_by_band(batch: np.ndarray) -> np.ndarray:
+    """RGB as it is; and else each band of each image as one grey image."""
+    if batch.shape[3] in (1, 3):
+        return batch
+    return np.ascontiguousarray(np.moveaxis(batch, 3, 1)).reshape(-1, *batch.shape[1:3], 1)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.bands import NUMBERS
 from ..data.support.errors import DataError, listing
 from ..data.support.origin import is_built_in
 from ..data.support.rules import POSITIVE, Rule, one_of, several
@@ -36,6 +37,11 @@ def spread(mean: np.ndarray, variances: np.ndarray) -> float:
     return float(np.sqrt(variances.sum() + LEAST_VARIANCE * (mean @ mean))) or 1.0
 
 
+def some_bands(batch: np.ndarray, numbers: tuple[int, ...] | None) -> np.ndarray:
+    """These channels of a batch, counted from 1; for None, all."""
+    return batch if numbers is None else batch.take(np.array(numbers) - 1, axis=3)
+
+
 class FeatureStack(Extractor):
     """The blocks of several extractors, concatenated.
 
@@ -54,6 +60,8 @@ class FeatureStack(Extractor):
         so get the same features. "auto" is "none" unless validation sets it.
     n_jobs : int, default=1
         Threads; -1 for every core.
+    bands : tuple of ints, optional
+        The channels that the extractors see, counted from 1. By default, all.
 
     Attributes
     ----------
@@ -85,6 +93,7 @@ class FeatureStack(Extractor):
         ),
         "weights": WEIGHTS,
         "symmetry": one_of("auto", *SYMMETRIES),
+        "bands": NUMBERS | one_of(None),
     }
 
     def __init__(
@@ -93,11 +102,13 @@ class FeatureStack(Extractor):
         weights: str | Sequence[float] | Mapping[str, float] = "auto",
         symmetry: str = "none",
         n_jobs: int | None = 1,
+        bands: tuple[int, ...] | None = None,
     ) -> None:
         self.extractors = extractors
         self.weights = weights
         self.symmetry = symmetry
         self.n_jobs = n_jobs
+        self.bands = bands
 
     @property
     def names(self) -> list[str]:
@@ -132,6 +143,16 @@ class FeatureStack(Extractor):
         """The views that features are averaged over."""
         return SYMMETRIES["none" if self.symmetry == "auto" else self.symmetry]
 
+    def _as_seen(self, shape: Shape) -> Shape:
+        if self.bands is not None and max(self.bands) > shape[2]:
+            raise DataError(f"FeatureStack: bands={self.bands!r}, and the images have {shape[2]} channels.")
+        return shape if self.bands is None else (*shape[:2], len(self.bands))
+
+    @property
+    def block_shape_(self) -> Shape:
+        """That of the images as the extractors get them."""
+        return self._as_seen(tuple(self.shape_.tolist()))
+
     @property
     def blocks_(self) -> dict[str, Extractor]:
         return dict(zip(self.names, self.extractors_, strict=True))
@@ -141,7 +162,7 @@ class FeatureStack(Extractor):
         slices = {}
         start = 0
         for name, extractor in self.blocks_.items():
-            slices[name] = slice(start, start + extractor.n_features(tuple(self.shape_.tolist())))
+            slices[name] = slice(start, start + extractor.n_features(self.block_shape_))
             start = slices[name].stop
         return slices
 
@@ -168,16 +189,17 @@ class FeatureStack(Extractor):
     def n_features(self, shape: Shape) -> int:
         if needs_square(self.views) and shape[0] != shape[1]:
             raise DataError(f"symmetry={self.symmetry!r} needs square images, and these are {shape[0]}x{shape[1]}.")
-        return sum(extractor.n_features(shape) for extractor in self.extractors)
+        return sum(extractor.n_features(self._as_seen(shape)) for extractor in self.extractors)
 
     def working_memory(self, shape: Shape) -> float:
-        return sum(extractor.working_memory(shape) for extractor in self.extractors)
+        return sum(extractor.working_memory(self._as_seen(shape)) for extractor in self.extractors)
 
     def learn(self, batch: np.ndarray, for_scale: int | None = None) -> None:
         """Fit the extractors on the batch, and then the means and scales on all of it or on its first `for_scale`."""
         if not len(batch):
             raise DataError("There are no images to fit the stack on.")
-        self.extractors_ = [clone(extractor).fit(batch) for extractor in self.extractors]
+        seen = some_bands(batch, self.bands)
+        self.extractors_ = [clone(extractor).fit(seen) for extractor in self.extractors]
         self.shape_ = np.array(batch.shape[1:], np.int64)
 
         mean, variances = self._moments(batch[:for_scale])
@@ -209,10 +231,11 @@ class FeatureStack(Extractor):
         if not self.mean_.dtype == self.scale_.dtype == np.float32:
             raise DataError("The stack's means and scales must be float32.")
         for extractor in self.extractors_:
-            extractor.check_state(shape)
+            extractor.check_state(self._as_seen(shape))
 
     def _means(self, batch: np.ndarray) -> list[tuple[Extractor, np.ndarray]]:
         """Each extractor, with its vectors averaged over the views."""
+        batch = some_bands(batch, self.bands)
         means = [extractor.vectors(batch) for extractor in self.extractors_]
         for number in self.views[1:]:
             seen = view(batch, number)
@@ -236,14 +259,14 @@ class FeatureStack(Extractor):
         """
         maps = {}
         weights = weights.astype(np.float64)
-        views = {number: view(image[None], number)[0] for number in self.views}
+        views = {number: view(some_bands(image[None], self.bands), number)[0] for number in self.views}
         for (name, at), (extractor, means) in zip(self.slices_.items(), self._means(image[None]), strict=True):
             values = means[0]
             made = values != 0
             scaled_roots = features[at] + self.mean_[at] * self.scale_[at].astype(float)
             earned = np.where(made, weights[at] * scaled_roots, 0)
             per_unit = earned / np.where(made, values, 1)
-            usual = extractor.footprint(image.shape, weights[at] * features[at] - earned)
+            usual = extractor.footprint(self.block_shape_, weights[at] * features[at] - earned)
             parts = [undo(extractor.attribute(seen, per_unit) + usual, number) for number, seen in views.items()]
             maps[name] = np.asarray(sum(parts)) / len(views)
         return maps

@@ -63,7 +63,7 @@ def restore_stack(settings: Mapping[str, Any], arrays: Arrays, prefix: str) -> F
     stack.extractors_ = [copy(block) for block in blocks]
     for number, extractor in enumerate(stack.extractors_):
         set_arrays(extractor, arrays, f"{prefix}.{number}")
-        extractor.shape_ = stack.shape_
+        extractor.shape_ = np.array(stack.block_shape_, np.int64)
     return stack
 
 

@@ -46,6 +46,9 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         The working size, as a side or (height, width).
     white_level : float or "auto", default="auto"
         The value that means white in images deeper than 8 bits.
+    bands : sequence of int or "all", optional
+        The bands to use, counted from 1. By default, all those of images that have bands, less any that validation
+        shows to hold nothing. Four uint8 channels in an array are RGBA, unless this is given.
     channel_order : {"rgb", "bgr"}, default="rgb"
         That of arrays; "bgr" is OpenCV's. It never applies to files, bytes or PIL images. The model file keeps it, and
         it may be changed after fitting.
@@ -107,6 +110,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         classifier: LinearClassifier | str | None = None,
         image_size: int | tuple[int, int] | str = "auto",
         white_level: float | str = "auto",
+        bands: Sequence[int] | str | None = None,
         channel_order: str = "rgb",
         grid: int | str = "auto",
         n_words: int | str = "auto",
@@ -125,6 +129,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.classifier = classifier
         self.image_size = image_size
         self.white_level = white_level
+        self.bands = bands
         self.channel_order = channel_order
         self.grid = grid
         self.n_words = n_words
@@ -294,6 +299,7 @@ class ImageClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 classifier=clone(model.classifier),
                 image_size=model.preparation.shape[:2],
                 white_level="auto" if model.preparation.black else model.preparation.white or "auto",
+                bands=model.preparation.bands.numbers if model.preparation.bands else None,
                 **model.parameters,
             )
             enforce(loaded, loaded._rules)

@@ -9,9 +9,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
-from ..arrays import as_picture
 from ..support.errors import DataError
-from .common import CUT_SHORT, Decoded, upright
+from .common import CUT_SHORT, Decoded, from_colours
 
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "AVIF", "JPEG2000")
 SIGNATURE_BYTES = 16
@@ -56,7 +55,7 @@ def decode(image: Any, floor: int | None) -> Decoded:
         image.draft(None, (floor, floor))
     image.load()
     shrink = round((area / (image.width * image.height)) ** 0.5)
-    return Decoded(upright(as_picture(as_shown(image)), orientation(image)), shrink, has_more)
+    return from_colours(as_shown(image), orientation(image))._replace(shrink=shrink, has_more_pages=has_more)
 
 
 def as_shown(image: Image.Image) -> np.ndarray:

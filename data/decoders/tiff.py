@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from ..arrays import as_picture, white_level
+from ..arrays import USUAL_MOST_BANDS, as_picture, first_three, in_a_usual_type, white_level
 from ..support.errors import DataError
 from .common import CUT_SHORT, MAX_PIXELS, Decoded, check_size, upright
 from .pillow import as_shown
@@ -46,19 +46,42 @@ def header_size(file: IO[bytes]) -> tuple[int, int]:
         return tiff.pages.first.imagewidth, tiff.pages.first.imagelength
 
 
-def decode(data: bytes) -> Decoded:
-    """The first plane, with up to three of its bands."""
+def decode(data: bytes, pages_as_bands: bool) -> Decoded:
+    """The first plane, with all its bands. If that has one, `pages_as_bands` takes the other planes as more."""
     # An OME file may name other files, which are not to be opened.
     with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
         if _has_lost_its_end(tiff, data):
             raise DataError(CUT_SHORT)
         series = tiff.series[0]
-        bands, n_planes = _first_plane(tiff, series, len(data))
-        others = [one for one in tiff.series[1:] if not (one.keyframe.is_reduced or one.keyframe.is_mask)]
         page = series.keyframe
-        picture, has_more_bands = _picture(page, _without_gaps(page, bands))
+        bands, n_planes = _first_plane(tiff, series, len(data))
+        is_plain_stack = len(series.shape) == 3 and series.axes.endswith("YX") and bands.shape[2] == 1
+        is_plain_stack &= page.photometric in GREYS
+        if is_plain_stack and (pages_as_bands or _has_rows_for_pages(series)):
+            _check_samples(math.prod(series.shape))
+            whole = series.asarray(maxworkers=1)
+            bands = whole if _has_rows_for_pages(series) else np.moveaxis(whole, 0, 2)
+            n_planes = 1
+        others = [one for one in tiff.series[1:] if not (one.keyframe.is_reduced or one.keyframe.is_mask)]
+        decoded = _with_its_picture(page, _without_gaps(page, bands))
         orientation = page.tags.valueof(ORIENTATION, 1)
-    return Decoded(upright(picture, orientation), 1, n_planes > 1 or bool(others), has_more_bands)
+    return decoded._replace(
+        pixels=upright(decoded.pixels, orientation),
+        bands=upright(decoded.bands, orientation),
+        has_more_pages=n_planes > 1 or bool(others),
+        n_pages_as_bands=n_planes if is_plain_stack and n_planes > 1 else 0,
+    )
+
+
+def _has_rows_for_pages(series: Any) -> bool:
+    """Unless it is told otherwise, tifffile writes an array (height, width, bands) as a page for each row."""
+    height, width, bands = series.shape
+    return series.kind == "shaped" and bands < min(height, width) and (bands <= USUAL_MOST_BANDS or height == width)
+
+
+def _check_samples(count: int) -> None:
+    if count > MOST_SAMPLES:
+        raise DataError(f"the image has more than the limit of {MOST_SAMPLES:,} values in its bands. Tile it.")
 
 
 def _has_lost_its_end(tiff: Any, data: bytes) -> bool:
@@ -83,8 +106,7 @@ def _first_plane(tiff: Any, series: Any, file_size: int) -> tuple[np.ndarray, in
     channels_are_pages = "C" in lengths and n_pages > 1 and page.samplesperpixel == 1
     n_channels = lengths["C"] if channels_are_pages else 1
     check_size(page.imagewidth, page.imagelength)
-    if max(n_channels * page.size, math.prod(page.chunks)) > MOST_SAMPLES:
-        raise DataError(f"the image has more than the limit of {MOST_SAMPLES:,} values in its bands. Tile it.")
+    _check_samples(max(n_channels * page.size, math.prod(page.chunks)))
     if (tiff.imagej_metadata or {}).get("channels", 1) > n_channels * page.samplesperpixel:
         raise DataError(CUT_SHORT)  # tifffile has fallen back on the pages that are left
 
@@ -120,8 +142,8 @@ def _without_gaps(page: Any, bands: np.ndarray) -> np.ndarray:
     return np.where(missing, bands[~missing].min(initial=0), bands) if missing.any() else bands
 
 
-def _picture(page: Any, bands: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The picture, and whether any band had no place in it."""
+def _with_its_picture(page: Any, bands: np.ndarray) -> Decoded:
+    """The bands, and the picture that the first of them make."""
     photometric = page.photometric
     if photometric == PHOTOMETRIC.YCBCR and page.compression in JPEGS:
         photometric = PHOTOMETRIC.RGB
@@ -133,12 +155,34 @@ def _picture(page: Any, bands: np.ndarray) -> tuple[np.ndarray, bool]:
 
     alpha_band, is_premultiplied = _alpha_band(page, photometric)
     alpha = None if alpha_band is None else bands[..., alpha_band : alpha_band + 1]
-    bands = bands if alpha_band is None else np.delete(bands, alpha_band, axis=2)
+    if photometric != PHOTOMETRIC.PALETTE:
+        bands = _from_black(page, photometric, bands)
+    others = bands if alpha_band is None else np.delete(bands, alpha_band, axis=2)
     n_used = COLOUR_BANDS.get(photometric, 3)
-    colour = _colours(page, photometric, bands[..., :n_used])
+    colour = _colours(page, photometric, others[..., :n_used])
     if alpha is not None:
         colour = np.concatenate([_straight(colour, alpha) if is_premultiplied else colour, alpha], axis=2)
-    return as_picture(colour), bands.shape[2] > n_used
+    picture = as_picture(in_a_usual_type(colour))
+
+    has_more_bands = others.shape[2] > n_used
+    if photometric not in (*GREYS, PHOTOMETRIC.RGB) or (photometric == PHOTOMETRIC.RGB and bands.shape[2] == 3):
+        return Decoded(picture, picture, has_more_bands=has_more_bands)
+    is_like_rgb = others.shape[2] == 3 and (photometric == PHOTOMETRIC.RGB or bands.dtype == np.uint8)
+    is_measured = others.shape[2] > 1 and not is_like_rgb
+    return Decoded(picture, in_a_usual_type(bands), has_more_bands=has_more_bands, is_measured=is_measured)
+
+
+def _from_black(page: Any, photometric: PHOTOMETRIC, samples: np.ndarray) -> np.ndarray:
+    """The samples in at least 8 bits, and rising with brightness."""
+    if (bits := int(np.max(page.bitspersample))) < 8:
+        samples = samples.astype(np.uint8) * np.uint8(255 // (2**bits - 1))
+    if photometric == PHOTOMETRIC.MINISWHITE:
+        return ~samples if samples.dtype.kind == "i" else _white(page, samples) - samples
+    return samples
+
+
+def _white(page: Any, samples: np.ndarray) -> int:
+    return 1 if samples.dtype.kind == "f" else 2 ** max(int(np.max(page.bitspersample)), 8) - 1
 
 
 def _alpha_band(page: Any, photometric: PHOTOMETRIC) -> tuple[int | None, bool]:
@@ -163,19 +207,13 @@ def _colours(page: Any, photometric: PHOTOMETRIC, samples: np.ndarray) -> np.nda
     if photometric == PHOTOMETRIC.PALETTE:
         table = page.colormap.T
         return (table >> 8 if table.max() > 255 else table).astype(np.uint8)[samples[..., 0].astype(np.uint8)]
-    bits = int(np.max(page.bitspersample))
-    if bits < 8:
-        samples = samples.astype(np.uint8) * np.uint8(255 // (2**bits - 1))
-    white = 1 if samples.dtype.kind == "f" else 2 ** max(bits, 8) - 1
-    if photometric == PHOTOMETRIC.MINISWHITE:
-        samples = ~samples if samples.dtype.kind == "i" else white - samples
     if photometric in GREYS:
-        return np.pad(samples, [(0, 0), (0, 0), (0, 1)]) if samples.shape[2] == 2 else samples
+        return samples if samples.shape[2] == 1 else first_three(samples)
     profile = page.tags.valueof(ICC_PROFILE)
     if photometric == PHOTOMETRIC.RGB and not (profile and samples.dtype == np.uint8):
         return samples
     if samples.dtype != np.uint8:  # other colour spaces are converted in 8 bits
-        samples = np.rint(samples * (255 / white)).clip(0, 255).astype(np.uint8)
+        samples = np.rint(samples * (255 / _white(page, samples))).clip(0, 255).astype(np.uint8)
     image = Image.frombytes(PILLOW_MODES[photometric], samples.shape[1::-1], samples.tobytes())
     image.info["icc_profile"] = profile
     return as_shown(image)

@@ -135,17 +135,23 @@ def cell_sums(
     work = np.zeros((2, (rows * width // LANES + 2) * LANES), np.float32)
     scratch = np.empty((4, work.shape[1]), (work[0, :0] + batch[0, 0, 0, :0]).dtype)
     columns = np.empty((len(edges) - 1, (width // LANES + 1) * LANES), np.float32)
-    separate = np.empty((3, height * width if channels == 3 else 0), batch.dtype)
+    separate = np.empty((channels, height * width if channels > 1 else 0), batch.dtype)
     for i in range(len(batch)):
         pixels = batch[i].reshape(-1)
-        red = separate[0]
-        green = separate[1]
-        blue = separate[2]
-        for j in range(len(red)):
-            red[j] = pixels[3 * j]
-            green[j] = pixels[3 * j + 1]
-            blue[j] = pixels[3 * j + 2]
-        planes = separate if channels == 3 else pixels.reshape(1, -1)
+        if channels == 3:  # a fixed pitch vectorises
+            red = separate[0]
+            green = separate[1]
+            blue = separate[2]
+            for j in range(len(red)):
+                red[j] = pixels[3 * j]
+                green[j] = pixels[3 * j + 1]
+                blue[j] = pixels[3 * j + 2]
+        else:
+            for channel in range(channels):
+                plane = separate[channel]
+                for j in range(len(plane)):
+                    plane[j] = pixels[np.uintp(channels * j + channel)]
+        planes = separate if channels > 1 else pixels.reshape(1, -1)
         for strip in range(out.shape[1]):
             _slopes(planes, width, strip * rows, rows, scratch, work)
             if degrees is not None:

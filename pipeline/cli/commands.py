@@ -49,6 +49,7 @@ def train(
     as_json: options.Json = False,
     seed: options.Seed = 0,
     skip_unreadable: options.Skip = False,
+    bands: options.Bands = None,
     source: options.Source,
     by_hand: options.ByHand,
     resources: options.Resources,
@@ -63,6 +64,7 @@ def train(
             features=features,
             classifier=classifier,
             class_weight=class_weight,
+            bands=bands,
             skip_unreadable=skip_unreadable,
             random_state=seed,
             **by_hand.given(),
@@ -170,6 +172,7 @@ def benchmark(
     as_json: options.Json = False,
     seed: options.Seed = 0,
     skip_unreadable: options.Skip = False,
+    bands: options.Bands = None,
     source: options.Source,
     resources: options.Resources,
 ) -> None:
@@ -184,6 +187,7 @@ def benchmark(
             include_seen=include_seen,
             preset=preset,
             class_weight=class_weight,
+            bands=bands,
             random_state=seed,
             skip_unreadable=skip_unreadable,
             **source.given(),
@@ -201,17 +205,19 @@ def extract(
     features: options.Features = None,
     seed: options.Seed = 0,
     skip_unreadable: options.Skip = False,
+    bands: options.Bands = None,
     source: options.Source,
     resources: options.Resources,
 ) -> None:
     """Write every image's feature vector, for use elsewhere."""
-    if model and (features or preset != "default"):
-        raise typer.BadParameter("A model brings its own features, so --model goes without --features and --preset.")
+    if model and (features or bands or preset != "default"):
+        raise typer.BadParameter("A model brings its own features, so it goes without --features, --bands or --preset.")
     with _job(resources, {"features": output}, model):
         from ..classifier import ImageClassifier
         from ..jobs.extract import extract
 
-        estimator = _loaded(model) if model else ImageClassifier(preset, features=features, random_state=seed)
+        unfitted = ImageClassifier(preset, features=features, bands=bands, random_state=seed)
+        estimator = _loaded(model) if model else unfitted
         estimator.set_params(skip_unreadable=skip_unreadable, **resources.given())
         rows, columns = extract(estimator, data, output, **source.given())
         print(f"Wrote {columns:,} features for each of {rows:,} images to {printable(output)}")

@@ -40,6 +40,10 @@ ClassWeight = Annotated[
         help="How much each class counts: balanced, none (each image the same), or such as good=1,cracked=5.",
     ),
 ]
+Bands = Annotated[
+    str | None,
+    _reading(callback=parsing.bands, metavar="LIST", help="The bands to use, counted from 1: 4,3,2 or 1-8 or all."),
+]
 IncludeSeen = Annotated[
     bool, typer.Option("--include-seen", help="Score images that were trained on, and their near-copies, too.")
 ]

@@ -1,6 +1,7 @@
 """Check and convert the text of options, and let several options travel as one dataclass."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import wraps
@@ -98,6 +99,18 @@ def image_size(value: str | None) -> tuple[int, int] | None:
             f"Give a side, such as 96, or WIDTHxHEIGHT, such as 128x96, of at most {LONGEST_SIDE}."
         )
     return int(sides[-1]), int(sides[0])
+
+
+def bands(value: str | None) -> tuple[int, ...] | str | None:
+    """ "all", or numbers of bands, from text such as "4,3,2" or "1-8,11"."""
+    if value is None or value.strip().lower() == "all":
+        return value and "all"
+    runs = [re.fullmatch(r"\s*(\d{1,4})(?:\s*-\s*(\d{1,4}))?\s*", part) for part in value.split(",")]
+    spans = [range(int(run[1]), int(run[2] or run[1]) + 1) if run else range(0) for run in runs]
+    numbers = tuple(number for span in spans for number in span)
+    if not all(spans) or 0 in numbers or len(set(numbers)) < len(numbers):
+        raise typer.BadParameter("Give all, or different numbers that count from 1, such as 4,3,2 or 1-8.")
+    return numbers
 
 
 def share(value: float | None) -> float | None:

@@ -113,6 +113,8 @@ def findings(result: Summary) -> list[str]:
         "Depths: " + listing(f"{depth} ({n:,})" for depth, n in result["depths"].items()),
         f"Grey: {result['n_grey']:,}",
     ]
+    if result["bands"]:
+        lines.append("Bands: " + listing(f"{count} ({n:,})" for count, n in result["bands"].items()))
     problems = {
         "Unreadable files": [f"{bad['path']}: {bad['error']}" for bad in result["unreadable"]],
         "Pictures with duplicates": list(map(listing, result["duplicates"])),

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ...data.facts import FACTS, is_readable
+from ...data.facts import is_readable
 from ...data.inputs import Images, note_skipped, note_unused_parts, refuse, source_digest, with_unused_parts
 from ...data.prepare import Preparation
 from ...data.support.threads import spans
@@ -58,7 +58,7 @@ class PreparedImages:
             row_bytes=math.prod(preparation.shape),
         )
         shards = [entry.arrays["pixels"] for entry in entries]
-        facts = np.concatenate([entry.arrays["facts"].view(FACTS) for entry in entries])
+        facts = np.concatenate([entry.arrays["facts"].view(preparation.facts_type) for entry in entries])
         errors = {
             number * len(shards[0]) + row: error for number, entry in enumerate(entries) for row, error in entry.notes
         }
@@ -69,7 +69,7 @@ class PreparedImages:
 
     @property
     def facts(self) -> np.ndarray:
-        """A row of `FACTS` for each image."""
+        """The `Facts` of each image, as one array."""
         return self.source_facts[self.index]
 
     def subset(self, index: np.ndarray | slice) -> Self:

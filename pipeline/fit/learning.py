@@ -9,9 +9,10 @@ from ...data.support.progress import status
 from ...data.support.threads import blas_threads
 from ...features.cache.entries import Entry
 from ...features.cache.keys import key
-from ...features.stack import FeatureStack
+from ...features.stack import FeatureStack, some_bands
 from ...features.state import arrays_of, restore_stack, settings_of
 from ..engine.labelled import LabelledImages
+from .bands import telling_bands
 from .presets import Preset, default_grid, size_codebooks
 from .settings import Settings
 from .tuning import Sample, tune
@@ -24,11 +25,13 @@ SCALE_SAMPLE = 128  # images that fix the one scale of each block
 def learn_stack(settings: Settings, data: LabelledImages) -> tuple[FeatureStack, list[str]]:
     """The fitted stack, and the topics that validation chose for it."""
     workspace = data.images.workspace
-    unfitted = settings.unfitted_stack(data.images.preparation.shape)
+    preparation = data.images.preparation
+    unfitted = settings.unfitted_stack(preparation.shape)
     sample = _draw_sample(data, settings.budgets, settings.seed)
+    may_drop_bands = settings.may_drop_bands and bool(preparation.bands)
 
     def learn() -> tuple[FeatureStack, list[str]]:
-        return _tune_and_learn(unfitted, sample, settings.budgets, len(data), workspace.resources.threads)
+        return _tune_and_learn(settings, sample, may_drop_bands, len(data), workspace.resources.threads)
 
     def learn_entry() -> Entry:
         stack, validated = learn()
@@ -37,7 +40,7 @@ def learn_stack(settings: Settings, data: LabelledImages) -> tuple[FeatureStack,
     with status("Choosing settings and learning words"):
         if not _is_repeatable(unfitted):
             return learn()
-        digest = key("stack", settings_of(unfitted), settings.budgets, len(data), *sample)
+        digest = key("stack", settings_of(unfitted), settings.budgets, may_drop_bands, len(data), *sample)
         entry = workspace.cache.fetch(digest, learn_entry)
     stack_settings, validated = entry.notes
     return restore_stack(stack_settings, entry.arrays, "stack"), validated
@@ -64,12 +67,17 @@ def _draw_sample(data: LabelledImages, preset: Preset, seed: int) -> Sample:
 
 
 def _tune_and_learn(
-    unfitted: FeatureStack, sample: Sample, preset: Preset, n_images: int, threads: int
+    settings: Settings, sample: Sample, may_drop_bands: bool, n_images: int, threads: int
 ) -> tuple[FeatureStack, list[str]]:
     with blas_threads(1):  # so that no choice depends on the number of threads
-        stack, validated = tune(unfitted, sample, default_grid(n_images), threads)
-    stack = size_codebooks(stack, preset, sample.batch.shape[1:], n_images)
+        given = getattr(settings.features, "bands", None)
+        bands = telling_bands(settings, sample, threads) if may_drop_bands else given
+        seen = sample._replace(batch=some_bands(sample.batch, bands))
+        shape = seen.batch.shape[1:]
+        unfitted = settings.unfitted_stack(shape).set_params(bands=None)
+        stack, validated = tune(unfitted, seen, default_grid(n_images), threads)
+    stack = size_codebooks(stack, settings.budgets, shape, n_images).set_params(bands=bands)
     stack.n_jobs = threads
     stack.learn(sample.batch, for_scale=SCALE_SAMPLE)
     stack.n_jobs = 1  # from here on, the engine has the threads
-    return stack, validated
+    return stack, validated + ["bands"] * (bands != given)

@@ -46,6 +46,7 @@ def default_grid(n_images: int) -> int:
 def size_codebooks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int) -> FeatureStack:
     """Give each codebook left at "auto" an equal share of the budget, once the grid and the views are known."""
     stack = clone(stack)
+    shape = (*shape[:2], min(shape[2], 3))  # more bands take more time, and not words from the budget
     work_left = max(preset.work, preset.total_work / n_images) / len(stack.views)
     columns_left = preset.columns * np.clip((n_images / LARGE_SET) ** COLUMN_GROWTH, 1, MOST_COLUMN_GROWTH)
     bags = [block for block in stack.extractors if isinstance(block, Bag) and is_auto(block.n_words)]

@@ -85,11 +85,16 @@ class RidgeScorer:
         errors, _ = calibrated_errors(predictions, self._labels, self._shares)
         return RidgeScore(float(self._shares @ errors), errors, predictions.argmax(axis=1) == self._labels, ridge)
 
-    def beats(self, challenger: RidgeScore, holder: RidgeScore) -> bool:
-        """Whether the challenger is better by more than the standard error of the difference, row by row."""
+    def guessing(self) -> RidgeScore:
+        """The score for giving every class the same probability."""
+        errors = np.full(len(self._scored), 1 - 1 / self._targets.shape[1])
+        return RidgeScore(float(errors[0]), errors, np.zeros(len(errors), bool), USUAL_RIDGE)
+
+    def beats(self, challenger: RidgeScore, holder: RidgeScore, by: float = 1) -> bool:
+        """Whether the challenger is better by more than this many standard errors of the difference, row by row."""
         gains = holder.errors - challenger.errors
         gain = self._shares @ gains
-        return bool(gain > np.linalg.norm(self._shares * (gains - gain)))
+        return bool(gain > by * np.linalg.norm(self._shares * (gains - gain)))
 
     def harms_a_class(self, challenger: RidgeScore, holder: RidgeScore) -> bool:
         """Whether any one class is plainly worse off, as left and right arrows are when mirrored, whatever the mean."""

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from ...data.arrays import CHANNEL_ORDERS
+from ...data.bands import WANTED
 from ...data.prepare import LONGEST_SIDE, Preparation
 from ...data.support.errors import listing
 from ...data.support.rules import AUTO, FLAG, POSITIVE, SEED, Rule, enforce, is_auto, one_of, several, whole
@@ -33,6 +34,7 @@ RULES = {
     | Rule(lambda value: isinstance(value, LinearClassifier), "a Softmax or a LinearSVM"),
     "image_size": AUTO | SIDE | several(SIDE, 2),
     "white_level": AUTO | POSITIVE,
+    "bands": WANTED,
     "channel_order": one_of(*CHANNEL_ORDERS),
     "grid": AUTO | whole(1),
     "n_words": Bag.rules["n_words"],
@@ -54,6 +56,7 @@ class Settings:
     classifier: LinearClassifier | str | None
     image_size: int | tuple[int, int] | str
     white_level: float | str
+    bands: Sequence[int] | str | None
     channel_order: str
     grid: int | str
     n_words: int | str
@@ -92,7 +95,12 @@ class Settings:
         """The preparation for training images with these facts."""
         size = None if is_auto(self.image_size) else tuple(np.broadcast_to(self.image_size, 2).tolist())
         white = None if is_auto(self.white_level) else float(self.white_level)
-        return Preparation.fit(facts, self.budgets.side, size, white)
+        return Preparation.fit(facts, self.budgets.side, size, white, self.bands)
+
+    @property
+    def may_drop_bands(self) -> bool:
+        """Whether validation may leave some out: neither they nor the extractors were given."""
+        return self.bands is None and not isinstance(self.features, Extractor)
 
     def unfitted_stack(self, shape: Shape) -> FeatureStack:
         """The features for prepared images of this shape, with whatever is open still at "auto"."""

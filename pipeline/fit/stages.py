@@ -40,6 +40,7 @@ from .settings import Settings
 # The preparation is guessed from one image in this many, within bounds. Those images are decoded twice.
 GUESS_FROM_ONE_IN = 32
 GUESS_FROM = (4, 32)
+ROUNDS = 2  # of fitting a preparation: which bands to read is known after one, and their levels after two
 ONE_PIXEL = Preparation(1, 1, 1)  # for reading images only to learn their facts
 
 
@@ -72,10 +73,14 @@ def _guess_preparation(settings: Settings, workspace: Workspace, images: Images)
     So it is guessed from a few. That is nearly always right, and then the rest are decoded only once.
     """
     count = int(np.clip(len(images) // GUESS_FROM_ONE_IN, *GUESS_FROM))
-    facts = PreparedImages.read(workspace, evenly_spaced(images, count), ONE_PIXEL).facts
-    facts = facts[is_readable(facts)]
-    if len(facts):
-        return settings.preparation_for(facts)
+    few = evenly_spaced(images, count)
+    facts = PreparedImages.read(workspace, few, ONE_PIXEL).facts
+    if is_readable(facts).any():
+        guess = settings.preparation_for(facts[is_readable(facts)])
+        if guess.bands:
+            facts = PreparedImages.read(workspace, few, guess).facts
+            guess = settings.preparation_for(facts[is_readable(facts)])
+        return guess
     if all(is_path(image) and not os.path.lexists(image) for image in images):  # far quicker than trying to read them
         missing = dict.fromkeys(range(len(images)), "the file cannot be opened (No such file or directory).")
         refuse(images, missing, "None of the files is there. If a table names them, pass their folder as --images.")
@@ -99,7 +104,9 @@ def _check_class_weights(class_weight: Any, classes: np.ndarray) -> None:
 
 def with_own_preparation(settings: Settings, data: LabelledImages) -> LabelledImages:
     """The images, with a preparation that is fitted on them."""
-    return data.prepared_by(settings.preparation_for(data.images.facts))
+    for _ in range(ROUNDS):
+        data = data.prepared_by(settings.preparation_for(data.images.facts))
+    return data
 
 
 def fit_features(settings: Settings, data: LabelledImages) -> LearnedFeatures:

@@ -52,6 +52,12 @@ def tune(stack: FeatureStack, sample: Sample, default_grid: int, n_jobs: int) ->
     return _resolved(stack, search.best), topics
 
 
+def first_score(stack: FeatureStack, batch: np.ndarray, scorer: RidgeScorer, n_jobs: int) -> RidgeScore:
+    """The score of a stack as it stands, without the blocks that others can stand in for."""
+    cheap = FeatureStack([block for block in stack.extractors if not _has_stand_in(block, stack)])
+    return scorer.score(Probe(cheap, batch, n_jobs).gram(_first_candidate(cheap, 1, batch.shape[1:])))
+
+
 def _leading_blocks(stack: FeatureStack) -> list[str]:
     return [name for name, extractor in zip(stack.names, stack.extractors, strict=True) if extractor.leads]
 

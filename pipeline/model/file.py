@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...data.bands import Bands
 from ...data.labels import text_array
 from ...data.outputs import check_outputs
 from ...data.prepare import Preparation
@@ -83,7 +84,8 @@ def load(path: PathLike) -> FittedModel:
     with blaming(path):
         migrate(settings, arrays)
         _check_numbers(arrays)
-        preparation = Preparation(**settings["preparation"])
+        bands = settings["preparation"].pop("bands")
+        preparation = Preparation(**settings["preparation"], bands=bands and Bands(**bands))
         stack = restore_stack(settings["features"], arrays, "features")
         stack.validate()
         stack.check_state(preparation.shape)  # the kernels trust these shapes

@@ -1,6 +1,6 @@
 """The fitted model: what fitting returns, the model file stores, and prediction uses."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ class Encoded(NamedTuple):
 
     features: np.ndarray  # float32 (n, n_features)
     pixels: np.ndarray  # as prepared
-    facts: np.ndarray  # FACTS (n,)
+    facts: np.ndarray  # (n,) of `Facts`
 
 
 class Predictions(NamedTuple):
@@ -66,6 +66,11 @@ class FittedModel:
         """About the bytes that one image needs."""
         return encoding_memory(self.stack, 1)
 
+    @cached_property
+    def for_prepared(self) -> "FittedModel":
+        """The same model, for images that it has prepared already."""
+        return replace(self, preparation=self.preparation.for_its_own_results())
+
     def encode(self, prepared: Prepared) -> Encoded:
         """The features of prepared images, rounded as they were in training."""
         return Encoded(widened(half_features(self.stack, prepared.pixels)), prepared.pixels, prepared.facts)
@@ -101,12 +106,12 @@ class FittedModel:
         class_numbers = scores.argmax(axis=1)
         unfamiliar = self.familiarity.distances(encoded.features, encoded.facts["grain"]) > 1
         unfamiliar |= self.bounds.are_passed(encoded.pixels, encoded.facts, class_numbers)
-        if self.preparation.black:  # nothing says how an 8-bit image's values would lie in that band
+        if any(levels.black for levels in self.preparation.levels):  # nothing says where 8-bit values would lie
             unfamiliar |= encoded.facts["bits"] == 8
         return Predictions(class_numbers, self.calibration.probabilities(scores), unfamiliar)
 
     def was_trained_on(self, facts: np.ndarray) -> np.ndarray:
-        """For each row of `FACTS`, whether that picture was in the training set."""
+        """For each of an array of `Facts`, whether that picture was in the training set."""
         return np.isin(facts["picture"], self.seen.pictures)
 
     def class_number(self, label: Any) -> int:

@@ -13,9 +13,9 @@ Settings = dict[str, Any]
 
 
 def _from_version_1(settings: Settings, arrays: Arrays) -> None:
-    """Version 2 adds a black level, offsets to the probabilities, bounds, groups and outlines. All are neutral."""
+    """Version 2 adds a black level, bands, offsets to probabilities, bounds, groups and outlines. All are neutral."""
     n_classes = len(settings["classes"]["values"])
-    settings["preparation"]["black"] = 0.0
+    settings["preparation"] |= {"black": 0.0, "bands": None}
     settings["parameters"]["channel_order"] = "rgb"
     settings["grouping"] = {}
     arrays["calibration.offsets"] = np.zeros(n_classes)

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ...data.arrays import first_three
 from ...data.support.errors import DataError
 from ...data.support.files import PathLike, replacing
 from ..model.explain import Explanation
@@ -34,7 +35,7 @@ def embedded(plot: Callable[..., object], *arguments: object, size: tuple[float,
 
 def embedded_image(pixels: np.ndarray) -> str:
     """A prepared image as a data address, no larger than a thumbnail."""
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else np.array(first_three(pixels)))
     data = io.BytesIO()
     image.thumbnail(THUMBNAIL)
     image.save(data, "png")
@@ -51,7 +52,7 @@ def save_explanation(explanation: Explanation, path: PathLike) -> None:
     rows = len(panels) // columns + 1
     figure = Figure((2.3 * max(columns, 3), 2.5 * rows + 0.6), dpi=130, layout="constrained")
     first, *others = (figure.add_subplot(rows, columns, i + 1) for i in range(len(panels) + 1))
-    first.imshow(np.broadcast_to(explanation.image, (*explanation.image.shape[:2], 3)))
+    first.imshow(first_three(explanation.image))
     first.set_title("as the model sees it", fontsize=10)
     first.set_axis_off()
     for ax, block in zip(others, panels, strict=True):

@@ -115,11 +115,12 @@ def _example(data: LabelledImages, row: int, guess: Any, confidence: float) -> S
 def _mistakes(model: FittedModel, outcome: Outcome) -> list[Section]:
     wrong = np.flatnonzero(outcome.wrong)
     most_confident = wrong[np.argsort(-outcome.confidence[wrong], kind="stable")[:MOST_EXAMPLES]]
+    resources = outcome.data.images.workspace.resources
     mistakes = []
     for row in most_confident:
         mistake = _example(outcome.data, row, outcome.predicted[row], outcome.confidence[row])
         if not why_not_explained(model):
-            explanation = explain(model, _pixels(outcome.data, row), None, outcome.data.images.workspace.resources)
+            explanation = explain(model.for_prepared, _pixels(outcome.data, row), None, resources)
             mistake["evidence"] = embedded(plots.plot_evidence, explanation, size=(1.2, 1.2))
         mistakes.append(mistake)
     return mistakes

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ...data.arrays import first_three
 from ...data.support.errors import DataError
 from ...features.hog import HOG
 from ...features.raw import RawPixels
@@ -43,7 +44,7 @@ def _axes(ax: Axes | None) -> Axes:
 
 def _picture(pixels: np.ndarray, ax: Axes | None, interpolation: str = "nearest") -> Axes:
     ax = _axes(ax)
-    ax.imshow(np.broadcast_to(pixels, (*pixels.shape[:2], 3)), interpolation=interpolation)
+    ax.imshow(first_three(pixels), interpolation=interpolation)
     ax.set_axis_off()
     return ax
 
@@ -299,7 +300,7 @@ def plot_hog(source: Any, subject: Any, ax: Axes | None = None) -> Axes:
     else:
         fitted = fitted_model(source)
         hog, columns = _block(fitted, HOG)
-        shape = fitted.preparation.shape
+        shape = fitted.stack.block_shape_
         values = fitted.class_weights(subject)[0][columns]
     cells = np.maximum(hog.by_cell(shape, values) / hog.by_cell(shape, np.ones(len(values))), 0)
     row, column, orientation = np.nonzero(cells)
@@ -342,7 +343,7 @@ def plot_template(model: Any, label: Any, ax: Axes | None = None) -> Axes:
     fitted = fitted_model(model)
     _, columns = _block(fitted, RawPixels)
     weights, _ = fitted.class_weights(label)
-    return draw_template(weights[columns].reshape(fitted.preparation.shape), ax)
+    return draw_template(weights[columns].reshape(fitted.stack.block_shape_), ax)
 
 
 def draw_template(weights: np.ndarray, ax: Axes | None = None) -> Axes:

@@ -94,7 +94,7 @@ def accuracy_under_changes(model: FittedModel, data: LabelledImages) -> dict[str
     for name, change in CHANGES.items():
         changed = [np.clip(change(image, rng), 0, 255).round().astype(np.uint8) for image in batch]
         predicted = collect(
-            model, FittedModel.labels, np.reshape(changed, batch.shape), data.images.workspace.resources
+            model.for_prepared, FittedModel.labels, np.reshape(changed, batch.shape), data.images.workspace.resources
         )
         accuracies[name] = _accuracy(predicted, sample.labels)
     return accuracies

@@ -65,7 +65,7 @@ def read_records(columns: Columns) -> Records:
     label = columns.labels(taken)
     columns.refuse_boxes(label[0])
     label_names = [grid.header[i] for i in label]
-    if not columns.names_a_label:
+    if grid.has_header and not columns.names_a_label:
         log.info(f"{grid.name}: the labels are taken from {listing(map(repr, label_names))}.")
     maybe_splits = columns.splits(taken + label)
     others = taken[1:] + maybe_splits
