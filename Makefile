@@ -18,7 +18,7 @@ export DATA PRESET OUT MODEL SETS
 TIMED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PEERS)/python
 
 .DEFAULT_GOAL := help
-.PHONY: help demo features train evaluate benchmark report test lint wheel-check speed accuracy pitfalls scale clean
+.PHONY: help demo features train evaluate benchmark report test lint wheel-check speed accuracy pitfalls intake scale clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "  make %-12s %s\n", $$1, $$2 }'
@@ -74,6 +74,9 @@ accuracy: .venv-peers/installed ## Measure the presets on the sets in SETS, and 
 
 pitfalls: .venv-peers/installed ## Measure the handling of near-copies, deep images, rare classes and strange images
 	$(TIMED) benchmarks/pitfalls.py
+
+intake: .venv-peers/installed ## Measure large tables, images with many bands, and suggest
+	$(TIMED) benchmarks/intake.py
 
 scale: .venv-peers/installed ## Run the large jobs: 500,000 files, big photographs, many classes, a cluster
 	$(TIMED) benchmarks/scale.py

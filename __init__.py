@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .pipeline.classifier import ImageClassifier
     from .pipeline.jobs.benchmark import benchmark
     from .pipeline.jobs.evaluate import evaluate
+    from .pipeline.jobs.suggest import suggest
     from .pipeline.jobs.train import train
     from .pipeline.linear.estimators import LinearSVM, Softmax
 
@@ -23,6 +24,7 @@ __getattr__, __dir__, _names = lazy_loader.attach(
         "pipeline.classifier": ["ImageClassifier"],
         "pipeline.jobs.benchmark": ["benchmark"],
         "pipeline.jobs.evaluate": ["evaluate"],
+        "pipeline.jobs.suggest": ["suggest"],
         "pipeline.jobs.train": ["train"],
         "pipeline.linear.estimators": ["LinearSVM", "Softmax"],
     },

@@ -17,6 +17,7 @@ from .terminal import reporting
 COMMANDS = (
     commands.train,
     commands.predict,
+    commands.suggest,
     commands.evaluate,
     commands.benchmark,
     commands.extract,

@@ -125,6 +125,23 @@ def predict(
             raise ValueError(f"{failures:,} of {total:,} images could not be labelled. The error column says why.")
 
 
+def suggest(
+    model: options.Model,
+    paths: options.Paths,
+    *,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, max=1000, metavar="N", help="How many.")] = 30,
+    output: options.Rows = None,
+    seed: options.UnusedSeed = 0,
+    listing: options.Listing,
+    resources: options.UncachedResources,
+) -> None:
+    """List the images to label next, as a table to fill in: path, label, guess, confidence."""
+    with _rows_job(model, paths, output, listing, resources) as (fitted, listed, file):
+        from ..jobs.suggest import suggest, write_suggestions
+
+        write_suggestions(suggest(fitted, listed.images, count), listed.names, file)
+
+
 def evaluate(
     model: options.Model,
     data: options.Data,

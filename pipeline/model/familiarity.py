@@ -139,6 +139,15 @@ class Familiarity:
     def _gauges(self) -> np.ndarray:
         return _gauges(self.points.astype(np.float32), self.radii)
 
+    def sketches(self, features: np.ndarray) -> np.ndarray:
+        """A few columns for each image, between which distances are about those between the features."""
+        return np.hstack(list(_sketches(features, self.signs, self.edges)))
+
+    @property
+    def references(self) -> np.ndarray:
+        """The `sketches` of the training images that are kept."""
+        return np.hstack(list(self.points), dtype=np.float32)
+
     def distances(self, features: np.ndarray, grain: np.ndarray) -> np.ndarray:
         """For each image, a distance that is above 1 if it is unfamiliar."""
         sketches = _sketches(features, self.signs, self.edges)
