@@ -13,7 +13,7 @@ from .classes import label_in, marked, tidy
 from .columns import Columns
 from .grid import Grid
 
-CHUNK_CELLS = 2**18  # whole rows are held only this many cells at a time
+CHUNK_ROWS = 128  # held whole at a time; more would keep waking the garbage collector, which triples the time
 
 Reader = tuple[list[int], Callable[[Any], str]]  # some columns, and what makes one value of a row's cells in them
 
@@ -36,7 +36,7 @@ def read_columns(grid: Grid, readers: list[Reader]) -> tuple[list[int], list[lis
     rows = grid.rows({column for columns, _ in readers for column in columns})
     numbers: list[int] = []
     results: list[list[str]] = [[] for _ in readers]
-    while chunk := list(islice(rows, CHUNK_CELLS // width + 1)):
+    while chunk := list(islice(rows, CHUNK_ROWS)):
         first = len(numbers)
         numbers += map(itemgetter(0), chunk)
         cells = [row if len(row) == width else _of_width(grid, number, row) for number, row in chunk]

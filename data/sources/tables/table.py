@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,8 +87,10 @@ def read_table(table: Any, options: Options) -> Splits:
     }
 
 
-def _once_each(grid: Grid, records: Records, paths: list[str]) -> list[int]:
+def _once_each(grid: Grid, records: Records, paths: list[str]) -> Iterable[int]:
     """The first row for each file. Raises if another says something else of it."""
+    if len(set(paths)) == len(paths):
+        return range(len(paths))
     firsts: dict[str, int] = {}
     for row, path in enumerate(paths):
         first = firsts.setdefault(path, row)

@@ -25,6 +25,8 @@ def found(folder, files, rows, name="labels.csv", header="file,label", **options
     [
         ("a/cat/1.jpg a/dog/1.jpg", "/x/cat/1.jpg,u /x/dog/1.jpg,v", "a/cat/1.jpg a/dog/1.jpg"),
         ("cat/1.jpg dog/1.jpg", "1.jpg,cat 1.jpg,dog", "cat/1.jpg dog/1.jpg"),
+        ("cat/1.jpg dog/2.jpg", "1.jpg,cat 2.jpg,cat", "cat/1.jpg dog/2.jpg"),
+        (" ".join(f"{name}/1.jpg" for name in "abcdefghij"), "1,a 1,j", "a/1.jpg j/1.jpg"),
         ("images/1.jpg masks/1.png", "1,u", "images/1.jpg"),
         ("a/1.2.jpg a/1.jpg", "1.2,u", "a/1.2.jpg"),
         ("a/IMG.JPG a/b.jpg", "A/img.jpg,u a/B.jpg,v", "a/IMG.JPG a/b.jpg"),
