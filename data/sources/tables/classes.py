@@ -4,10 +4,11 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import compress
 
 from ...labels import MEASUREMENTS, NO_VALUE, SEVERAL_LABELS
 from ...support.errors import DataError, listing
-from .columns import NO, YES
+from .columns import mark_in
 from .headers import plain
 
 UNLABELLED_COLUMNS = ("unlabeled", "unlabelled")  # some tools add one to their one-hot columns
@@ -35,11 +36,11 @@ def label_in(cell: str) -> str:
 
 def marked(names: list[str], cells: tuple[str, ...]) -> str:
     """The label in one-hot cells. Raises, without saying where, unless at most one of them is marked."""
-    marks = [label_in(cell).lower() or NO[0] for cell in cells]
-    for name, mark in zip(names, marks, strict=True):
-        if mark not in (*YES, *NO):
-            raise DataError(f"the column {name!r} has {mark!r}, where 0 or 1 is expected.")
-    chosen = [tidy(name) for name, mark in zip(names, marks, strict=True) if mark in YES]
+    marks = [mark_in(label_in(cell)) for cell in cells]
+    if None in marks:
+        at = marks.index(None)
+        raise DataError(f"the column {names[at]!r} has {cells[at]!r}, where one-hot labels have 0 or 1.")
+    chosen = list(map(tidy, compress(names, marks)))
     if len(chosen) > 1:
         raise DataError(
             f"the image is marked as {listing(map(repr, chosen))}. {SEVERAL_LABELS} "

@@ -1,6 +1,7 @@
 """Decide which columns give the file, the label, the group and the split."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ...dataset import SPLITS
@@ -19,6 +20,15 @@ YES = ("true", "1", "1.0", "yes", "y", "t")
 NO = ("false", "0", "0.0", "no", "n", "f")
 BOXES = ("xmin ymin", "x1 y1 x2 y2", "x y w h", "x y width height", "xcenter ycenter", "cx cy", "left top", "bbox")
 ROW_NUMBERS = ("", "unnamed0", "index")  # what pandas calls the column that it adds
+
+
+def mark_in(cell: str) -> bool | None:
+    """Whether a cell says yes or no, in words or as 1 or 0. None if it says something else."""
+    if (word := cell.strip().lower()) in (*YES, *NO, ""):
+        return word in YES
+    with suppress(ValueError):
+        return {1.0: True, 0.0: False}.get(float(word.replace(",", ".")))
+    return None
 
 
 @dataclass
@@ -116,10 +126,16 @@ class Columns:
             raise NoLabelsError(f"{self.grid.name} has no column of labels. Add one, and call it 'label'.")
         if rare := [i for i in rarely_named("label", self.header) if i in left]:
             return [self._only("label", rare) or 0]
-        flags = [i for i in left if all(cell.lower() in (*YES, *NO) for cell in self.first_cells[i])]
-        if self.grid.has_header and len(flags) > 1 and any(self.first_cells[i] for i in flags):
+        flags = list(filter(self._is_mostly_marks, left))
+        has_marks = any(self.first_cells[i] for i in flags) or not any(self.first_cells)
+        if self.grid.has_header and len(flags) > 1 and has_marks:
             return flags
         return [self._only("label", left) or 0]
+
+    def _is_mostly_marks(self, column: int) -> bool:
+        """One stray value must lead to a message, and not to the loss of a whole class."""
+        cells = self.first_cells[column]
+        return 2 * sum(mark_in(cell) is None for cell in cells) <= len(cells)
 
     def refuse_boxes(self, label: int) -> None:
         """Raise if the labels may be those of boxes, unless the label column was asked for by name."""
