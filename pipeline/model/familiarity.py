@@ -8,12 +8,12 @@ Shrinking an image smooths noise into what looks like a fine texture, so the gra
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ...data.split import spread_sample
+from ...data.support.once import once
 from ...features.kernels.fold import fold
 from ..engine.labelled import LabelledImages
 from ..linear.rows import Rows
@@ -135,7 +135,7 @@ class Familiarity:
         if not ((self.radii > 0).all() and (self.limits > 0).all()):
             raise ValueError("the radii and the limits of the reference images must be positive")
 
-    @cached_property
+    @once
     def _gauges(self) -> np.ndarray:
         return _gauges(self.points.astype(np.float32), self.radii)
 
