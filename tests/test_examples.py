@@ -6,6 +6,7 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import shapes, write_folder
 from PIL import Image
@@ -15,6 +16,7 @@ import visword
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RECIPES = ROOT / "docs/recipes.md"
 
 
 @pytest.fixture
@@ -43,16 +45,43 @@ def test_sample_files(example, tmp_path):
     assert len(list(tmp_path.glob("tiles/*.png"))) == 10
 
 
+def run_python_in(page):
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        exec(code, names)
+    return names
+
+
+def test_recipes(tmp_path, monkeypatch):
+    """Each picture has a disc of some size, and may be striped, tinted, both or neither."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[-12:12, -12:12]
+    tags, sizes = ["file,tags"], ["file,size"]
+    for number in range(120):
+        radius = rng.uniform(3, 11)
+        has = {"striped": rng.random() < 0.6, "tinted": rng.random() < 0.4}
+        grey = 50 + 100 * (np.hypot(y, x) < radius) + 30 * has["striped"] * (x % 4 < 2)
+        image = grey[..., None] + [40 * has["tinted"], 0, 0] + rng.normal(0, 5, (24, 24, 3))
+        Image.fromarray(image.astype(np.uint8)).save(f"{number}.png")
+        tags.append(f"{number}.png,{'|'.join(filter(has.get, has))}")
+        sizes.append(f"{number}.png,{radius}")
+    Path("tags.csv").write_text("\n".join(tags))
+    Path("sizes.csv").write_text("\n".join(sizes))
+    names = run_python_in(RECIPES)
+    assert len(names["accuracies"]) == 2 and min(names["accuracies"].values()) > 0.9 and names["explained"] > 0.9
+    for table in "tags.csv", "sizes.csv":
+        with pytest.raises(visword.DataError, match=RECIPES.name):
+            visword.data.load(table)
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page", [page for page in PAGES if "```python" in page.read_text() and page != RECIPES], ids=lambda page: page.name
 )
 def test_python_in_the_manual(page, photos, monkeypatch):
     monkeypatch.chdir(photos.parent)
     Image.open(write_folder(photos.parent / "new", *shapes(1))[0]).save("new.jpg")
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(code, names)
-    assert len(names) > 1
+    assert len(run_python_in(page)) > 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

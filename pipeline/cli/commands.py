@@ -129,7 +129,7 @@ def suggest(
     model: options.Model,
     paths: options.Paths,
     *,
-    count: Annotated[int, typer.Option("--count", "-n", min=1, max=1000, metavar="N", help="How many.")] = 30,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, max=500, metavar="N", help="How many.")] = 30,
     output: options.Rows = None,
     seed: options.UnusedSeed = 0,
     listing: options.Listing,

@@ -32,7 +32,7 @@ def suggest(model: ImageClassifier, data: Any, n: int = USUAL_COUNT, **options: 
     data : path, DataFrame or images
         A folder, an archive or a table of images, or images in any form that `predict` takes.
     n : int, default=30
-        How many; at most 1,000.
+        How many; at most 500.
     **options
         `images` and `file_column`, as for `visword.data.load`.
 

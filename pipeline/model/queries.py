@@ -1,7 +1,8 @@
 """Choose the images whose labels would teach a model most: it is unsure of them, and they are unlike each other.
 
-The least sure ones alone would be much alike. So from a shortlist of those, each next one is the image that is nearest
-to the most doubt that neither a training image nor an earlier choice is near to already.
+The least sure ones alone would be much alike. So from a shortlist of those, each next one is the image that most
+shortens the distances from the shortlist to the nearest training image or earlier choice. A distance counts by the
+square of the doubt about its image.
 """
 
 import heapq
@@ -12,12 +13,10 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from .fitted import Encoded, FittedModel
 
-MOST = 1000  # images at a time; a model should be trained again long before that many are labelled
-SHORTLIST = 5  # times as many as are wanted. From 3 to 30 did about as well, and fewer did worse
-HELD = (2000, 10)  # this many, or this many times as many if that is more, are held in case most are near-copies
-# Squared distances, as shares of a typical one.
-REACH = 0.5  # how far an image stands for others
-SAME = 0.02
+MOST = 500  # images at a time; a model should be trained again long before that many are labelled
+SHORTLIST = 10  # times as many as are wanted. From 5 to 30 did about as well, and fewer did worse
+HELD = 2000  # at least, in case most of the least sure are near-copies
+SAME = 0.02  # the squared distance between near-copies, as a share of that between typical training images
 
 
 def describe(model: FittedModel, encoded: Encoded) -> np.ndarray:
@@ -40,7 +39,7 @@ def describe(model: FittedModel, encoded: Encoded) -> np.ndarray:
 
 def least_sure(chunks: Iterator[np.ndarray], count: int) -> np.ndarray:
     """Enough records to choose `count` from, once for each picture, and the least sure first. No more are ever held."""
-    enough = max(HELD[0], HELD[1] * count)
+    enough = max(HELD, 2 * SHORTLIST * count)
 
     def best_of(parts: list[np.ndarray]) -> np.ndarray:
         records = np.concatenate(parts)
@@ -63,23 +62,21 @@ def choose(records: np.ndarray, references: np.ndarray, count: int) -> np.ndarra
     """Up to `count` of the records from `least_sure`, the best first. `references` are sketches of training images."""
     shortlist = records[_without_near_copies(records["sketch"], references, count)]
     sketches = shortlist["sketch"]
-    squares = _squares(sketches, sketches)
-    reach = REACH * np.median(squares) or 1
-    nearness = np.exp(-squares / reach)
-    covered = np.exp(-_squares(sketches, references).min(axis=1) / reach)
-    doubt = shortlist["doubt"] + np.finfo(np.float32).eps
+    distances = euclidean_distances(sketches)
+    to_nearest = euclidean_distances(sketches, references).min(axis=1)
+    weights = shortlist["doubt"] ** 2 + np.finfo(np.float32).eps
 
     # What an image would add can only fall as others are chosen, so most need not be worked out again.
     queue = [(-np.inf, row) for row in range(len(shortlist))]
     chosen: list[int] = []
     while queue and len(chosen) < count:
         _, row = heapq.heappop(queue)
-        gain = doubt @ np.maximum(nearness[row] - covered, 0)
+        gain = weights @ np.maximum(to_nearest - distances[row], 0)
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, row))
         else:
             chosen.append(row)
-            covered = np.maximum(covered, nearness[row])
+            to_nearest = np.minimum(to_nearest, distances[row])
     return shortlist[chosen]
 
 

@@ -29,11 +29,11 @@ def records_of(rng, count):
 def test_the_choice_is_the_plain_greedy_one(seed, count):
     rng = np.random.default_rng(seed)
     records, references = records_of(rng, 5 * count), rng.normal(size=(6, 20))
-    squares = cdist(records["sketch"], np.vstack([records["sketch"], references]), "sqeuclidean")
-    nearness = np.exp(-squares / (np.median(squares[:, : len(records)]) / 2))
+    distances = cdist(records["sketch"], np.vstack([records["sketch"], references]))
     taken = list(range(len(records), len(records) + 6))
     for _ in range(count):
-        taken.append(max(range(len(records)), key=lambda row: records["doubt"] @ nearness[:, [*taken, row]].max(1)))
+        costs = [records["doubt"] ** 2 @ distances[:, [*taken, row]].min(axis=1) for row in range(len(records))]
+        taken.append(int(np.argmin(costs)))
     assert queries.choose(records, references, count)["position"].tolist() == taken[6:]
 
 
