@@ -13,6 +13,7 @@ from ..support.errors import DataError, NoLabelsError
 from .loading import load_splits, on_disk
 from .options import Options
 from .tables.grid import is_frame
+from .tables.headers import has_ending
 from .tables.table import Listed, list_table
 from .tables.text import ENDINGS, NOT_TEXT
 from .walk import find_images, folders_with_images
@@ -30,10 +31,17 @@ def list_images(sources: Iterable[Any], **options: Any) -> Listed:
     """The images that some files, folders, archives and tables stand for, in that order."""
     chosen = Options(**options)
     chosen = replace(chosen, images=on_disk(chosen.images))
-    sources = list(map(on_disk, sources))
-    if not any(map(_is_table, sources)):
+    sources = list(sources)
+    if any(is_path(source) and has_ending(os.fspath(source)) for source in sources):
+        # As from `photos/*`, which may sweep in notes or an archive: every file is taken for one image.
+        sources = [source if os.path.exists(source) else on_disk(source) for source in sources]
+        are_tables = [False] * len(sources)
+    else:
+        sources = list(map(on_disk, sources))
+        are_tables = list(map(_is_table, sources))
+    if not any(are_tables):
         chosen.refuse_those_for_a_table(str(sources[0]))
-    parts = [list_table(source, chosen) if _is_table(source) else _files(source) for source in sources]
+    parts = [list_table(one, chosen) if table else _files(one) for one, table in zip(sources, are_tables, strict=True)]
     has_ids = any(part.ids for part in parts)
     return Listed(
         images=[image for part in parts for image in part.images],

@@ -18,7 +18,7 @@ CHUNK_SOURCE_PIXELS = 2**24  # before the images are shrunk
 FEWEST_CHUNK_ROWS = 8
 MOST_CHUNK_ROWS = 512
 MEASURED_IMAGES = 8  # whose headers are taken to speak for all
-BYTES_PER_SOURCE_PIXEL = 12  # the copies that decoding holds at once
+BYTES_PER_SOURCE_PIXEL = 12  # the copies that decoding holds at once, for three channels
 
 
 class ReadingTask(NamedTuple):
@@ -50,7 +50,8 @@ class ReadingPlan:
         self._remote = bool(active_client())
         source_pixels = max(map(pixel_count, evenly_spaced(images, MEASURED_IMAGES)), default=1)
         self.chunk_rows = min(shard_rows(preparation), max(FEWEST_CHUNK_ROWS, CHUNK_SOURCE_PIXELS // source_pixels))
-        self.memory = BYTES_PER_SOURCE_PIXEL * source_pixels + self.chunk_rows * math.prod(preparation.shape)
+        triples = math.ceil(max(preparation.bands.counts) / 3) if preparation.bands else 1
+        self.memory = BYTES_PER_SOURCE_PIXEL * triples * source_pixels + self.chunk_rows * math.prod(preparation.shape)
 
     def task(self, rows: slice) -> ReadingTask:
         """The task for one chunk. A worker has another working folder, so it gets absolute paths."""

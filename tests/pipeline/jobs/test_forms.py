@@ -126,6 +126,8 @@ def test_predict_keeps_a_tables_ids_in_its_order(tmp_path, paths, model_file):
         "one of the inputs"
         in cli("predict", model_file, table, "--images", paths[0].parent, "-o", table, status=1).stderr
     )
+    swept_in = rows_of(cli("predict", model_file, table, paths[0], status=1).stdout)
+    assert [row["label"] for row in swept_in] == ["", LABELS[0]]
     archive = shutil.make_archive(tmp_path / "new", "zip", tmp_path / "flat/all")
     assert rows_of(cli("predict", model_file, archive).stdout)[0]["path"] == f"{archive}/0000.png"
 
