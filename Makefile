@@ -18,7 +18,7 @@ export DATA PRESET OUT MODEL SETS
 TIMED := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PEERS)/python
 
 .DEFAULT_GOAL := help
-.PHONY: help demo features train evaluate benchmark report test lint wheel-check speed accuracy pitfalls intake scale clean
+.PHONY: help demo features train evaluate benchmark report test lint wheel-check arm-check speed accuracy pitfalls intake scale clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{ printf "  make %-12s %s\n", $$1, $$2 }'
@@ -66,6 +66,9 @@ lint: .venv/dev-installed ## Run ruff, mypy and the import rules
 wheel-check: .venv/dev-installed ## Install from a wheel and from git, elsewhere, and run the main job
 	bash .ci/wheel-check
 
+arm-check: .venv/dev-installed ## Run the kernels' reference tests on an emulated Arm CPU (Debian; slow)
+	bash .ci/arm-check $(FLAGS)
+
 speed: .venv-peers/installed ## Time extractors, classifiers and commands beside their peers
 	@for part in $(PARTS); do $(TIMED) benchmarks/$$part.py || exit; done
 
@@ -82,7 +85,7 @@ scale: .venv-peers/installed ## Run the large jobs: 500,000 files, big photograp
 	$(TIMED) benchmarks/scale.py
 
 clean: ## Remove the environments and build files; models and reports stay
-	rm -rf .venv .venv-peers build dist *.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis
+	rm -rf .venv .venv-peers .venv-arm build dist *.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
 
 .venv/installed: pyproject.toml constraints.txt

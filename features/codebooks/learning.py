@@ -7,8 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...data.support.threads import blas_threads
+from ..kernels.cpu import fits_short_sums, largest_short_sum
 
-LARGEST_WEIGHT = 126  # one short of int8's limit, since rounding to a sum of zero may add 1
+LARGEST_SUM = 126  # and so the largest weight: one short of int8's limit, since rounding to a sum of zero may add 1
+COARSER = 1.03  # for a word whose sums rounding has taken past their limit
 TEXTURED = 0.02  # a patch has texture if its variance is above this share of the contrast floor
 ENOUGH_TEXTURED = 0.25  # of a sample; with less, patches are sought where the texture is
 KMEANS_BATCH = 2048  # patches in a step; one pass in such steps gives words as good as many do
@@ -61,13 +63,22 @@ def normalise(patches: np.ndarray, floor: float) -> np.ndarray:
 def round_to_int8(filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Round centred rows to int8 rows that sum to zero; returns those and their gains.
 
-    Such a row gives the same dot product with a patch as with the centred patch, so kernels can use raw pixels.
+    Such a row gives the same dot product with a patch as with the centred patch, so kernels can use raw pixels. Each is
+    as fine as the quickest tile for CPUs without VNNI allows, which is about 6 bits.
     """
-    gains = np.maximum(np.abs(filters).max(axis=1), 1e-6) / LARGEST_WEIGHT
-    exact = (filters - filters.mean(axis=1, keepdims=True)) / gains[:, None]
+    filters = filters - filters.mean(axis=1, keepdims=True)
+    gains = np.maximum(largest_short_sum(filters), 1e-6) / LARGEST_SUM
+    rounded = _rounded(filters / gains[:, None])
+    while len(coarser := np.flatnonzero(~fits_short_sums(rounded))):
+        gains[coarser] *= COARSER
+        rounded[coarser] = _rounded(filters[coarser] / gains[coarser, None])
+    return rounded, gains.astype(np.float32)
+
+
+def _rounded(exact: np.ndarray) -> np.ndarray:
     low = np.floor(exact)
     rank = np.argsort(np.argsort(low - exact, axis=1), axis=1)  # round up the values nearest to the next integer
-    return (low + (rank < -low.sum(axis=1, keepdims=True))).astype(np.int8), gains.astype(np.float32)
+    return (low + (rank < -low.sum(axis=1, keepdims=True))).astype(np.int8)
 
 
 def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: float, unit: bool, seed: int) -> Codebook:

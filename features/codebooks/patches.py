@@ -1,5 +1,6 @@
 """Every patch of a batch, ready for the word kernels."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -21,13 +22,19 @@ def patches_memory(rows: int, columns: int, size: int, stride: int, depth: int) 
     return strips + rows * columns * PLAN_BYTES
 
 
+@lru_cache(maxsize=8)  # a model's codebooks, which are asked for again with every few images
+def _packed(content: bytes, dtype: np.dtype, count: int, chosen: str) -> tuple[cpu.Path, np.ndarray]:
+    weights = np.frombuffer(content, dtype).reshape(count, -1)
+    path = cpu.path_for(weights, chosen)
+    return path, pack(weights, path)
+
+
 class Filters:
     """Rows of weights with a gain each, laid out for this CPU's tile."""
 
     def __init__(self, weights: np.ndarray, gains: np.ndarray | float = 1) -> None:
-        self.path = cpu.path_for(weights.dtype, len(weights))
+        self.path, self.bank = _packed(weights.tobytes(), weights.dtype, len(weights), cpu.chosen())
         self.count = len(weights)
-        self.bank = pack(weights, self.path)
         self.gains = np.ones(len(self.bank) * self.path.block, np.float32)
         self.gains[: len(weights)] = gains
 
@@ -55,7 +62,7 @@ class Patches:
         self.layout = (self.offsets, plan.starts, shares)
         self.cells = plan.shares.shape[1]
         self.filters = filters
-        self.strips = np.zeros((n, columns * height * run + SLACK), filters.path.pixels)
+        self.strips = np.zeros((n, columns * height * run + SLACK), filters.path.arithmetic.pixels)
         self.scales = np.empty((n, len(plan.order)), np.float32)
         lay_out(batch, int(size), int(stride), float(floor), plan.order, self.strips, self.scales)
 

@@ -18,16 +18,20 @@ def fill_strips(image: np.ndarray, size: int, stride: int, strips: np.ndarray) -
     height, width, channels = image.shape
     flat = image.reshape(-1)
     run = size * channels
+    last = max(flat.size - run - 32, 0)  # copies from here on would run past the image, so they read `tail`
+    tail = np.zeros(run + 64, np.uint8)
+    for i in range(flat.size - last):
+        tail[i] = flat[last + i]
     to = 0
     for x in range(0, width - size + 1, stride):
         for y in range(height):
             start = (y * width + x) * channels
-            if start + run + 32 <= flat.size:
+            if start < last:
                 for step in range(0, run, 32):
                     copy32(strips, to + step, flat, start + step)
             else:
-                for step in range(run):
-                    strips[to + step] = flat[start + step]
+                for step in range(0, run, 32):
+                    copy32(strips, to + step, tail, start - last + step)
             to += run
 
 

@@ -19,6 +19,7 @@ LANES = 16
 FLOAT = ir.FloatType()
 INT = ir.IntType(32)
 _VECTOR = ir.VectorType(FLOAT, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), 32)
 
 
 class _Vector(types.Type):
@@ -82,7 +83,12 @@ def store(typing: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer, mask = _part(context, builder, array, *values[:3])
-        call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), values[3], pointer, INT(4), mask)
+        is_whole = builder.icmp_signed(">=", values[2], values[2].type(LANES))
+        with builder.if_else(is_whole, likely=True) as (whole, part):  # AVX2's masked store is slow on AMD
+            with whole:
+                builder.store(values[3], pointer, align=4)
+            with part:
+                call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), values[3], pointer, INT(4), mask)
 
     return types.void(array, types.intp, types.intp, _vector), emit
 
@@ -140,15 +146,16 @@ def as_bits(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def copy32(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
-    """Copy 32 bytes of `source` into `target`, which holds bytes or float32."""
+    """Copy 32 bytes of `source` into `target`, which holds uint8, int16 or float32; or int8, less 128."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         count = values[1].type(32)
         stored = ir.VectorType(context.get_data_type(target.dtype), 32)
-        run = builder.load(
-            address(context, builder, source, values[2], values[3], count, ir.VectorType(ir.IntType(8), 32)), align=1
-        )
-        run = run if run.type == stored else builder.uitofp(run, stored)
+        run = builder.load(address(context, builder, source, values[2], values[3], count, _BYTES), align=1)
+        if target.dtype == types.int8:
+            run = builder.xor(run, _BYTES([-128] * 32))
+        elif target.dtype != types.uint8:
+            run = builder.zext(run, stored) if target.dtype == types.int16 else builder.uitofp(run, stored)
         builder.store(run, address(context, builder, target, values[0], values[1], count, stored), align=1)
 
     return types.void(target, types.intp, source, types.intp), emit

@@ -1,8 +1,8 @@
 """The register tile: dot products of 6 patches with a block of words, and what follows them, without touching memory.
 
 A matrix product through BLAS writes every response and reads it back to threshold and pool it. Here the responses
-stay in registers until they have been summed. With VNNI, one instruction multiplies 64 pixels by 64 int8 weights,
-four times the work of a float32 multiply-add. The words are whole numbers, and the sums stay below 2**24 for patches
+stay in registers until they have been summed. Only the multiply-add depends on the CPU, and `arithmetic.py` has
+those. The words are whole numbers, and the sums stay below 2**24 for patches
 of up to 500 values, so the float32 tile gets exactly the same dot products.
 """
 
@@ -16,6 +16,7 @@ from numba import types
 from numba.core import cgutils
 
 from ...data.support.compile import intrinsic
+from .arithmetic import BY_NAME
 from .cpu import Path
 from .simd import FLOAT, INT, address, broadcast, call
 
@@ -27,11 +28,10 @@ def pack(words: np.ndarray, path: Path) -> np.ndarray:
 
     A record holds the weights for one step of the tile's loop. Its type tells the compiler which path to emit.
     """
-    padded: np.ndarray = np.pad(words, [(0, -len(words) % path.block), (0, -words.shape[1] % path.depth)]).astype(
-        path.weights
-    )
-    steps = padded.reshape(len(padded) // path.block, path.block, -1, path.depth).swapaxes(1, 2)
-    record = np.dtype([("weights", path.weights, (path.vectors, path.lanes, path.depth))])
+    name, depth, dtype, _ = path.arithmetic
+    padded: np.ndarray = np.pad(words, [(0, -len(words) % path.block), (0, -words.shape[1] % depth)]).astype(dtype)
+    steps = padded.reshape(len(padded) // path.block, path.block, -1, depth).swapaxes(1, 2)
+    record = np.dtype([(name, dtype, (path.vectors, path.lanes, depth))])
     return np.ascontiguousarray(steps).reshape(*steps.shape[:2], -1).view(record)[..., 0]
 
 
@@ -44,9 +44,11 @@ class _Emitter:
         names = ["pixels", "offsets", "scales", "first", "bank", "block", "by_word", "out"]
         self.kinds = dict(zip(names, signature.args, strict=True))
         self.values = dict(zip(names, values, strict=True))
-        self.vectors, self.lanes, self.depth = self.kinds["bank"].dtype.typeof("weights").shape
+        (name,) = self.kinds["bank"].dtype.fields
+        self.vectors, self.lanes, self.depth = self.kinds["bank"].dtype.typeof(name).shape
+        self.arithmetic = BY_NAME[name](builder, self.lanes)
         self.floats = ir.VectorType(FLOAT, self.lanes)
-        self.sums = ir.VectorType(INT, self.lanes) if self.depth > 1 else self.floats
+        self.sums = self.arithmetic.vector
         self.index = values[3].type
         self.word = builder.mul(self.values["block"], self.index(self.vectors * self.lanes))
 
@@ -62,11 +64,33 @@ class _Emitter:
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         return call(self.builder, f"llvm.fmuladd.v{self.lanes}f32", self.floats, a, b, c)
 
-    def multiply_add(self, sums: Any, pixels: Any, weights: Any) -> Any:
-        if self.depth == 1:
-            return self.fma(pixels, weights, sums)
-        # Newer LLVM takes vectors of bytes here, and upgrades this older form by itself.
-        return call(self.builder, f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}", self.sums, sums, pixels, weights)
+    def zeros(self) -> list[Any]:
+        """A variable for each vector of words and each patch."""
+        return [cgutils.alloca_once_value(self.builder, self.sums(None)) for _ in range(self.vectors * PATCHES)]
+
+    def run(self, weights: Any, patches: list[Any], start: Any, stop: Any) -> list[Any]:
+        """The sums over some steps."""
+        b = self.builder
+        slots = self.zeros()
+        with cgutils.for_range(b, stop, start=start) as step:
+            row = b.gep(weights, [b.mul(step.index, self.index(self.vectors))])
+            words = [b.load(b.gep(row, [INT(v)]), align=1) for v in range(self.vectors)]
+            for p, patch in enumerate(patches):
+                pixels = broadcast(b, b.load(b.gep(patch, [step.index]), align=1), self.lanes)
+                for slot, word in zip(slots[p::PATCHES], words, strict=True):
+                    b.store(self.arithmetic.multiply_add(b.load(slot), pixels, word), slot)
+        return [self.arithmetic.widened(b.load(slot)) for slot in slots]
+
+    def in_runs(self, weights: Any, patches: list[Any], steps: Any, length: Any) -> list[Any]:
+        """The same over all the steps, taken `length` at a time."""
+        b = self.builder
+        totals = self.zeros()
+        with cgutils.for_range_slice(b, self.index(0), steps, length) as (start, _):
+            end = b.add(start, length)
+            sums = self.run(weights, patches, start, b.select(b.icmp_signed("<", end, steps), end, steps))
+            for total, more in zip(totals, sums, strict=True):
+                b.store(b.add(b.load(total), more), total)
+        return list(map(b.load, totals))
 
     def dot_products(self) -> list[list[Any]]:
         """`[vector of words][patch]`, as floats."""
@@ -76,16 +100,12 @@ class _Emitter:
         reach = b.mul(steps, self.index(self.depth))
         offsets = [b.load(self.at("offsets", self.values["first"], p, self.index)) for p in range(PATCHES)]
         patches = [self.at("pixels", offset, 0, self.sums.element, reach) for offset in offsets]
-        slots = [[cgutils.alloca_once_value(b, self.sums(None)) for _ in patches] for _ in range(self.vectors)]
-        with cgutils.for_range(b, steps) as step:
-            row = b.gep(weights, [b.mul(step.index, self.index(self.vectors))])
-            words = [b.load(b.gep(row, [INT(v)]), align=1) for v in range(self.vectors)]
-            for p, patch in enumerate(patches):
-                pixels = broadcast(b, b.load(b.gep(patch, [step.index]), align=1), self.lanes)
-                for v, word in enumerate(words):
-                    b.store(self.multiply_add(b.load(slots[v][p]), pixels, word), slots[v][p])
-        to_float = (lambda sums: b.sitofp(sums, self.floats)) if self.depth > 1 else (lambda sums: sums)
-        return [[to_float(b.load(slot)) for slot in row] for row in slots]
+        if self.arithmetic.run:
+            sums = self.in_runs(weights, patches, steps, self.index(self.arithmetic.run))
+        else:
+            sums = self.run(weights, patches, self.index(0), steps)
+        dots = list(map(self.arithmetic.as_floats, sums))
+        return [dots[first : first + PATCHES] for first in range(0, len(dots), PATCHES)]
 
     def scale(self, patch: int) -> Any:
         value = self.builder.load(self.at("scales", self.values["first"], patch, FLOAT))

@@ -21,7 +21,12 @@ from visword.features.kernels.patches import lay_out
 from visword.features.kernels.words import pool_threshold, respond
 
 
-@pytest.fixture(params=cpu.available())
+PATHS = cpu.available()
+if os.environ.get("NUMBA_BOUNDSCHECK"):  # checked code is slow to compile, and the widths share their addressing
+    PATHS = list({cpu.PATHS[name].arithmetic: name for name in PATHS}.values())
+
+
+@pytest.fixture(params=PATHS)
 def path(request, monkeypatch):
     monkeypatch.setenv("VISWORD_ENCODER", request.param)
 
@@ -68,6 +73,22 @@ def test_tile_equals_numpy(path, words, size, stride, channels, spare, side):
     pooled = Patches(batch, size, stride, 10, plan, Filters(weights, gains)).pool_threshold(0.25)
     expected = [cell_means(threshold_codes(z, 0.25), side) for z in responses]
     np.testing.assert_allclose(pooled.reshape(2, -1), expected, atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("is_fine", [False, True])
+@settings(max_examples=10)
+@given(size=st.integers(2, 7), channels=st.integers(1, 9))
+def test_no_sum_overflows_on_the_worst_patches(path, is_fine, size, channels):
+    """Each word meets the patches that are white just where it is positive, or negative. Old words have 8 bits."""
+    weights, _ = random_filters(20, size * size * channels)
+    if is_fine:
+        weights = np.roll(weights, 1, axis=1) * (127 // np.abs(weights).max(axis=1, keepdims=True))
+    batch = 255 * np.vstack([weights > 0, weights < 0]).astype(np.uint8).reshape(-1, size, size, channels)
+    patches = Patches(batch, size, 1, 10, unpooled(np.arange(1)), Filters(weights))
+    patches.scales[:, 0] = 1
+    above, below = patches.pool_threshold(0)[:, 0].swapaxes(0, 1)
+    np.testing.assert_array_equal(above - below, batch.reshape(40, -1).astype(int) @ weights.T)
 
 
 class Guard:
