@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
+from ..data.support.libraries import single_threaded_libraries
 from ..data.support.rules import Rule, whole
-from ..data.support.threads import blas_threads, spans
+from ..data.support.threads import spans
 from .bag import DEFAULT_WORDS, Bag, Lattice
 from .base import Extractor, PresetContext, Shape
 from .codebooks.patches import Filters, Patches
@@ -198,7 +199,7 @@ class VisualPhrases(Bag):
         images = batch[:IMAGES_FOR_COMPONENTS]
         from_each = SPOTS_FOR_COMPONENTS // len(images)
         codes = [self._rooted_codes(image[None], filters)[rng.permutation(spots)[:from_each]] for image in images]
-        with blas_threads(1):  # so that the result does not depend on the number of threads
+        with single_threaded_libraries():  # so that the result does not depend on the number of threads
             self._learn_projection(np.vstack(codes), self.depth(batch.shape[1:]))
         super().learn(batch)
 

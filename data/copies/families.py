@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..split import numbered
-from ..support.threads import blas_threads, in_threads, spans
+from ..support.libraries import single_threaded_libraries
+from ..support.threads import in_threads, spans
 from .align import DIFFERENT, Comparison, compare
 from .outlines import LENGTH, N_VIEWS, outlines_of, unit_length, view_matrices
 from .search import Links, Pairs, have_common_look, link
@@ -73,7 +74,7 @@ class Thumbnails(NamedTuple):
             squares[rows] = made = make_squares(rows)
             outlines[rows] = outlines_of(made)
 
-        with blas_threads(1):
+        with single_threaded_libraries():
             list(in_threads(fill, spans(count, CHUNK_PIXELS // side**2), n_jobs))
         return cls(squares, outlines)
 
@@ -181,6 +182,6 @@ def find_families(thumbnails: Thumbnails, labels: np.ndarray, n_jobs: int | None
         nearest_other[members] = np.where(is_whole_look, 1, links.nearest_other)
 
     classes = [members for members in by_class(labels) if len(members) > 1 and members[-1] >= n_known]
-    with blas_threads(1):  # so that no pair depends on the number of threads
+    with single_threaded_libraries():  # so that no pair depends on the number of threads
         list(in_threads(search, classes, n_jobs))
     return Links(families, nearest_other)

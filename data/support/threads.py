@@ -1,23 +1,17 @@
 """Run a function over chunks of work, in order, with bounded memory."""
 
-import os
-import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager
-from functools import lru_cache
 from itertools import islice
 from threading import Semaphore
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 WINDOW = 16  # chunks submitted at a time, for each worker
 
 
@@ -85,15 +79,3 @@ def share_out(function: Callable[[Item], object], items: list[Item], n_jobs: int
         for _ in range(workers):
             left.acquire()
         deque(helpers, maxlen=0)
-
-
-def blas_threads(count: int) -> AbstractContextManager[object]:
-    """Limit the threads of BLAS and OpenMP inside a `with` block, to no more than the environment allows."""
-    allowed = [int(value) for name in BLAS_VARIABLES if (value := os.environ.get(name, "")).isdecimal()]
-    return _controller(len(sys.modules)).limit(limits=max(1, min([count, *allowed])))
-
-
-@lru_cache(maxsize=1)
-def _controller(modules: int) -> ThreadpoolController:
-    """Finding the loaded libraries takes milliseconds, so it is repeated only after something has been imported."""
-    return ThreadpoolController()

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...data.support.threads import blas_threads
+from ...data.support.libraries import single_threaded_libraries
 from ..kernels.cpu import fits_short_sums, largest_short_sum
 
 LARGEST_SUM = 126  # and so the largest weight: one short of int8's limit, since rounding to a sum of zero may add 1
@@ -85,7 +85,7 @@ def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: flo
     """Cluster whitened patches into words, of unit length if `unit`. Whitening adds `epsilon` to each variance."""
     from sklearn.cluster import MiniBatchKMeans  # slow to import, and prediction never needs it
 
-    with blas_threads(1):  # so that the codebook does not depend on the number of threads
+    with single_threaded_libraries():  # so that the codebook does not depend on the number of threads
         patches = normalise(patches, floor)
         variances, axes = np.linalg.eigh((patches.T @ patches).astype(np.float64) / len(patches))
         whitening = axes / np.sqrt(np.maximum(variances, 0) + epsilon) @ axes.T  # ZCA

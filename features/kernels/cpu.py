@@ -65,23 +65,34 @@ define i32 @dot(<16 x i8> %a, <16 x i8> %b) {
 
 
 @cache
-def available() -> list[str]:
-    """The paths that this CPU can run, within what numba has been told to compile for."""
+def features() -> set[str]:
+    """This CPU's, within what numba has been told to compile for."""
     name = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
-    features = os.environ.get("NUMBA_CPU_FEATURES")
-    if features is None:
-        features = "" if os.environ.get("NUMBA_CPU_NAME") == "generic" else binding.get_host_cpu_features().flatten()
-    usable = features.split(",") + ["+dotprod"] * _has_arm_dot_products(name, features)
-    return [name for name, path in PATHS.items() if not path.needs or f"+{path.needs}" in usable]
+    listed = os.environ.get("NUMBA_CPU_FEATURES")
+    if listed is None:
+        listed = "" if name == "generic" else binding.get_host_cpu_features().flatten()
+    found = {feature[1:] for feature in listed.split(",") if feature.startswith("+")}
+    return found | {"dotprod"} if _has_arm_dot_products(name, listed) else found
 
 
-def _has_arm_dot_products(name: str, features: str) -> bool:
+def is_arm() -> bool:
+    """Whether this is a 64-bit Arm CPU."""
+    return binding.get_process_triple().startswith(("aarch64", "arm64"))
+
+
+@cache
+def available() -> list[str]:
+    """The paths that this CPU can run."""
+    return [name for name, path in PATHS.items() if not path.needs or path.needs in features()]
+
+
+def _has_arm_dot_products(name: str, listed: str) -> bool:
     """On Arm, the CPU's name can imply more than LLVM lists as its features. So see what it makes of a dot product."""
-    if not binding.get_process_triple().startswith(("aarch64", "arm64")):
+    if not is_arm():
         return False
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(name, features)
+    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(name, listed)
     return "sdot" in machine.emit_assembly(binding.parse_assembly(DOT_PRODUCT))
 
 

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from typing import Self
 
 from ...data.support.progress import track
-from ...data.support.threads import blas_threads, in_threads, spans
+from ...data.support.team import team
+from ...data.support.threads import in_threads, spans
 from ...features.cache.cache import Cache
 from ...features.cache.entries import Entry
 from .machine import allow_open_files
@@ -17,7 +18,7 @@ MOST_SHARDS = 2048  # each holds a file open, so very large sets get larger shar
 
 
 class Workspace:
-    """A `with` block in which shards are made and used, and BLAS keeps to the job's threads."""
+    """A `with` block in which shards are made and used, and the work keeps to the job's threads."""
 
     def __init__(self, resources: Resources, use_cache: bool) -> None:
         self.resources = resources
@@ -29,7 +30,7 @@ class Workspace:
         self.cache = Cache(self.use_cache)
         self._exits = ExitStack()
         self._exits.callback(self.cache.close)
-        self._exits.enter_context(blas_threads(self.resources.threads))
+        self._exits.enter_context(team(self.resources.threads))
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ...data.split import numbered, spread_sample
+from ...data.support.libraries import single_threaded_libraries
 from ...data.support.progress import status
-from ...data.support.threads import blas_threads
 from ...features.cache.entries import Entry
 from ...features.cache.keys import key
 from ...features.stack import FeatureStack, some_bands
@@ -69,7 +69,7 @@ def _draw_sample(data: LabelledImages, preset: Preset, seed: int) -> Sample:
 def _tune_and_learn(
     settings: Settings, sample: Sample, may_drop_bands: bool, n_images: int, threads: int
 ) -> tuple[FeatureStack, list[str]]:
-    with blas_threads(1):  # so that no choice depends on the number of threads
+    with single_threaded_libraries():  # so that no choice depends on the number of threads
         given = getattr(settings.features, "bands", None)
         bands = telling_bands(settings, sample, threads) if may_drop_bands else given
         seen = sample._replace(batch=some_bands(sample.batch, bands))

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...data.support.rules import AUTO, POSITIVE, SEED, Rule, enforce, number, one_of, whole
+from ...data.support.team import team
 from . import losses
 from .rows import Rows
 from .training import Training
@@ -71,6 +72,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """The loss, and about how sharply it curves in the scores."""
         raise NotImplementedError
 
+    @team()
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, X_val: Any = None, y_val: Any = None
     ) -> Self:
@@ -117,6 +119,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self.n_iter_ = len(history["loss"]) - 1
         return self
 
+    @team()
     def hold_out(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, every_row: bool = False
     ) -> HeldOut | None:

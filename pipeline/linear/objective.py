@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import penalties
+from .batches import Batch
 from .losses import Loss, cross_entropy
 from .rows import Rows
 
@@ -78,24 +79,25 @@ class Objective:
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """`(alphas, n, classes)` for all the rows."""
-        return np.concatenate([_scores(weights, inputs) for _, inputs in self.rows.blocks()], axis=1)
+        return np.concatenate([_scores(weights, inputs) for _, inputs in self.rows.batches()], axis=1)
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """The objective for each alpha, without dropout."""
-        blocks = self.rows.blocks()
-        total = sum(self._loss(weights, inputs, where)[0] * len(inputs) for where, inputs in blocks) / len(self)
+        losses = (self._loss(weights, inputs, at)[0] * (at.stop - at.start) for at, inputs in self.rows.batches())
+        total = sum(losses) / len(self)
         total = total + self.ridge.ravel() * penalties.l2(weights[..., :-1])[0]
         return total + self.lasso.ravel() * penalties.l1(weights[..., :-1])[0] if self.l1_ratio else total
 
     def gradient(self, weights: np.ndarray, batch: np.ndarray | slice, rng: np.random.Generator) -> np.ndarray:
         """The gradient of the loss on a batch of rows, and of the L2 penalty."""
-        inputs = self.rows.take(batch)
         if self.dropout:
-            inputs = penalties.dropout(inputs, self.dropout, rng)
-        by_score = self._loss(weights, inputs, batch)[1].swapaxes(1, 2).reshape(-1, len(inputs))
-        gradient = 2 * self.ridge * weights
-        flat = gradient.reshape(len(by_score), -1)
-        flat[:, :-1] += by_score @ inputs
+            inputs = Batch(penalties.dropout(self.rows.take(batch), self.dropout, rng))
+        else:
+            inputs = self.rows.batch(batch)
+        gradient = np.multiply(2 * self.ridge, weights, order="C")
+        flat = gradient.reshape(-1, gradient.shape[2])
+        by_score = self._loss(weights, inputs, batch)[1].swapaxes(1, 2).reshape(len(flat), -1)
+        inputs.add_weighted(by_score, flat)
         flat[:, -1] = by_score.sum(axis=1)
         return gradient
 
@@ -108,13 +110,13 @@ class Objective:
             weights[..., :-1] = penalties.project_max_norm(weights[..., :-1], self.max_norm)
         return weights
 
-    def _loss(self, weights: np.ndarray, inputs: np.ndarray, index: np.ndarray | slice) -> tuple[Any, np.ndarray]:
+    def _loss(self, weights: np.ndarray, inputs: Batch, index: np.ndarray | slice) -> tuple[Any, np.ndarray]:
         shares = None if self.sample_weight is None else self.sample_weight[index]
         return self.loss(_scores(weights, inputs), self.labels[index], shares)
 
 
-def _scores(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+def _scores(weights: np.ndarray, inputs: Batch) -> np.ndarray:
     # Stored class by class, so that the losses' sums over classes run along whole batches at a time.
     flat = weights.reshape(-1, weights.shape[2])
-    scores = np.add((inputs @ flat[:, :-1].T).T, flat[:, -1:], order="C")
+    scores = np.add(inputs.dots(flat), flat[:, -1:], order="C")
     return scores.reshape(*weights.shape[:2], -1).swapaxes(1, 2)

@@ -143,8 +143,12 @@ def sgd(
     for epoch in range(epochs):
         for number, batch in enumerate(np.array_split(rng.permutation(len(objective)), batches)):
             rate = schedule((epoch + (number + 0.5) / batches) / epochs)
-            velocity = momentum * velocity + (1 - momentum) * objective.gradient(weights, batch, rng)
-            weights = objective.constrain(weights - rate * step.times(velocity), rate * step.size)
+            velocity *= momentum
+            velocity += objective.gradient(weights, batch, rng)
+            move = step.times(velocity)
+            move *= -rate * (1 - momentum)
+            move += weights  # in place, since with many classes these arrays are megabytes
+            weights = objective.constrain(move, rate * step.size)
         yield weights
 
 

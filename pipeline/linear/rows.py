@@ -8,7 +8,9 @@ import numpy as np
 
 from ...data.support.threads import spans
 from ...features.kernels.half import gather
+from .batches import KINDS, Batch, BatchInPlace, addresses_of, is_packed
 
+HALF = np.dtype(np.float16)
 BLOCK_VALUES = 2**21  # in a block of rows: 8 MB of floats, which stays in the shared cache
 FEWEST_BLOCK_ROWS = 32  # matrix products are slow on fewer
 FEW_VALUES = 2048  # numpy widens these in less time than it takes to call the kernel
@@ -22,25 +24,27 @@ class _HalfRows:
     """
 
     def __init__(self, parts: tuple[np.ndarray, ...]) -> None:
-        self._parts = tuple(part if _is_packed(part) else np.ascontiguousarray(part) for part in parts)
-        self._addresses = np.concatenate([_addresses(part) for part in self._parts])
+        self._parts = tuple(part if is_packed(part) else np.ascontiguousarray(part) for part in parts)
+        self.addresses = np.concatenate([addresses_of(part) for part in self._parts])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._parts,)
 
     def widen(self, rows: np.ndarray, first_column: int, centre: np.ndarray, out: np.ndarray) -> None:
         """Write `len(centre)` columns of some rows, less `centre`, into `out`."""
-        gather(self._addresses[rows] + np.float16().itemsize * first_column, centre, out)
+        gather(self.addresses[rows] + np.float16().itemsize * first_column, centre, out)
 
 
 class Rows:
     """The rows of one matrix of any type, or of several float16 matrices, end to end."""
 
+    least_in_place = 2**21  # values; a smaller matrix stays in the cache, and is not worth compiling a kernel for
+
     def __init__(self, *parts: np.ndarray) -> None:
         self.width = parts[0].shape[1]
         self.dtype: Any = np.dtype(np.float32 if parts[0].dtype in (np.float16, np.float32) else np.float64)
         self.centre = np.zeros(self.width, self.dtype)
-        if all(part.dtype == np.float16 and part.shape[1] == self.width and _is_packed(part) for part in parts):
+        if all(part.dtype == np.float16 and part.shape[1] == self.width and is_packed(part) for part in parts):
             self._source: _HalfRows | np.ndarray = _HalfRows(parts)
         else:
             (self._source,) = parts
@@ -82,20 +86,43 @@ class Rows:
         self._source.widen(chosen, start, centre, rows)
         return rows
 
+    def batch(self, index: np.ndarray | slice) -> Batch:
+        """Some rows to multiply by. Those of a large matrix are not copied."""
+        source = self._source
+        if len(self) * self.width < self.least_in_place:
+            return Batch(self.take(index))
+        if isinstance(source, _HalfRows) and HALF in KINDS:
+            return BatchInPlace(source.addresses[self._chosen[index]], HALF, self.centre, source)
+        if isinstance(source, np.ndarray) and source.dtype == self.dtype and is_packed(source):
+            addresses = source.ctypes.data + source.strides[0] * self._chosen[index].astype(np.intp, copy=False)
+            return BatchInPlace(addresses, source.dtype, self.centre, source)
+        return Batch(self.take(index))
+
+    def batches(self) -> Iterator[tuple[slice, Batch]]:
+        """All the rows in order, as (where, batch)."""
+        return ((where, self.batch(where)) for where in self._spans())
+
+    def _spans(self) -> list[slice]:
+        return spans(len(self), max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // self.width))
+
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """All the rows in order, as (where, floats)."""
-        for where in spans(len(self), max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // self.width)):
+        for where in self._spans():
             yield where, self.take(where)
 
     def times(self, matrix: np.ndarray) -> np.ndarray:
         """rows @ matrix"""
         return np.concatenate([rows @ matrix for _, rows in self.blocks()])
 
+    def dots(self, weights: np.ndarray) -> np.ndarray:
+        """weights @ rows.T, in the rows' own precision"""
+        return np.hstack([batch.dots(weights) for _, batch in self.batches()])
+
     def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
         """weights @ rows"""
         total = np.zeros((len(weights), self.width), self.dtype)
-        for where, rows in self.blocks():
-            total += weights[:, where] @ rows
+        for where, batch in self.batches():
+            batch.add_weighted(weights[:, where], total)
         return total
 
     def gram(self) -> np.ndarray:
@@ -137,14 +164,5 @@ def widened(halves: np.ndarray) -> np.ndarray:
     if halves.size <= FEW_VALUES:
         return halves.astype(np.float32)
     out = np.empty(halves.shape, np.float32)
-    gather(_addresses(halves), np.zeros(halves.shape[1], np.float32), out)
+    gather(addresses_of(halves), np.zeros(halves.shape[1], np.float32), out)
     return out
-
-
-def _addresses(matrix: np.ndarray) -> np.ndarray:
-    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix), dtype=np.intp)
-
-
-def _is_packed(matrix: np.ndarray) -> bool:
-    """Whether each row's values follow each other in memory."""
-    return matrix.strides[1] == matrix.itemsize

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ...data.support.once import once
+from .batches import Batch
 from .objective import Objective
 from .rows import Rows
 
@@ -33,11 +35,16 @@ class Steps:
 
     def times(self, gradient: np.ndarray) -> np.ndarray:
         """The move that this gradient asks for."""
-        move = self.size * gradient
+        move = np.multiply(self.size, gradient, order="C")
         if self.directions is not None:
-            along = (gradient.reshape(-1, gradient.shape[2]) @ self.directions.T).reshape(*gradient.shape[:2], -1)
-            move -= ((along * self.cuts).reshape(-1, along.shape[2]) @ self.directions).reshape(move.shape)
+            flat = move.reshape(-1, move.shape[2])
+            along = self._directions.dots(gradient.reshape(flat.shape)).reshape(*gradient.shape[:2], -1)
+            self._directions.add_weighted(-(along * self.cuts).reshape(len(flat), -1), flat)
         return move
+
+    @once
+    def _directions(self) -> Batch:
+        return Rows(np.ascontiguousarray(self.directions)).batch(slice(None))
 
 
 def principal_directions(rows: Rows, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -53,8 +60,8 @@ def principal_directions(rows: Rows, rank: int, rng: np.random.Generator) -> tup
         variances, axes = np.linalg.eigh(covariance / len(rows))
         return axes[:, -rank:].T.astype(rows.dtype), variances[-rank:]
     basis = rows.weighted_sums(rng.standard_normal((min(rank, len(rows)), len(rows)), rows.dtype))
-    basis = _orthonormal(rows.weighted_sums(_orthonormal(rows.times(basis.T).T)))
-    inside = rows.times(basis.T).astype(np.float64)
+    basis = _orthonormal(rows.weighted_sums(_orthonormal(rows.dots(basis))))
+    inside = rows.dots(basis).T.astype(np.float64)
     variances, axes = np.linalg.eigh(inside.T @ inside / len(rows))
     return axes.T.astype(rows.dtype) @ basis, variances
 
@@ -111,7 +118,7 @@ class Spectrum:
         probes = rng.standard_normal((PROBES, rows.width), rows.dtype)
         for _ in range(POWER_STEPS):
             probes /= np.maximum(np.linalg.norm(probes, axis=1, keepdims=True), 1e-30)
-            probes = rescaled(rows.weighted_sums(rows.times(rescaled(probes).T).T / len(rows)))
+            probes = rescaled(rows.weighted_sums(rows.dots(rescaled(probes)) / len(rows)))
         top = np.linalg.norm(probes, axis=1).max()
         return max(float(top), 1.0), max(trace / len(rows), 0.0) + 1  # the bias is a feature of variance 1
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data.inputs import Images, as_images, note_unused_parts, refuse, with_unused_parts
-from ...data.support.threads import WINDOW, blas_threads, spans
+from ...data.support.libraries import single_threaded_libraries
+from ...data.support.threads import WINDOW, spans
 from ..engine.cluster import active_client
 from ..engine.encoding import encoding_memory
 from ..engine.reading import ReadingPlan, ReadingTask
@@ -72,7 +73,7 @@ def _chunks(model: FittedModel, question: Question, images: Images, resources: R
         yield _answer((model, question), ReadingTask(images))
         return
     work = _plan(model, question, images, resources)
-    with blas_threads(1):  # the chunks have the threads
+    with single_threaded_libraries(opencv_too=resources.threads == 1):  # the chunks have the threads
         yield from perform(work, spans(work.n_images, work.chunk_rows), resources)
 
 

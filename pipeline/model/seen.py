@@ -9,7 +9,7 @@ from ...data.copies.families import by_class
 from ...data.copies.outlines import LENGTH
 from ...data.copies.search import Pairs, link
 from ...data.split import group_digests
-from ...data.support.threads import blas_threads
+from ...data.support.libraries import single_threaded_libraries
 from ..engine.labelled import LabelledImages
 
 # Without the pictures, a match cannot be confirmed. So an outline must be far nearer than distinct ones of its class.
@@ -70,6 +70,6 @@ class Seen:
         def is_near(pairs: Pairs) -> np.ndarray:
             return 1 - pairs.similarity < self.limits[class_number]
 
-        with blas_threads(1):
+        with single_threaded_libraries():
             families = link(np.concatenate([known, outlines]), is_near, len(known)).families
         return np.isin(families[len(known) :], families[: len(known)])

@@ -20,7 +20,6 @@ from visword.features.kernels import cpu
 from visword.features.kernels.patches import lay_out
 from visword.features.kernels.words import pool_threshold, respond
 
-
 PATHS = cpu.available()
 if os.environ.get("NUMBA_BOUNDSCHECK"):  # checked code is slow to compile, and the widths share their addressing
     PATHS = list({cpu.PATHS[name].arithmetic: name for name in PATHS}.values())
