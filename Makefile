@@ -8,7 +8,7 @@ MODEL ?= $(OUT)/model.visword
 FLAGS ?=
 SETS ?=
 CPU ?=
-PARTS ?= extractors classifiers commands
+PARTS ?= cpus extractors classifiers commands
 
 BIN := .venv/bin
 PEERS := .venv-peers/bin

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 
 from .libraries import single_threaded_libraries
-from .threads import thread_count
+from .threads import Item, Result, thread_count
 
 VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 LEAST_SHARE = 2**22  # multiply-adds for a thread; waking one takes about as long
@@ -34,19 +34,18 @@ def team(count: int | None = None) -> Iterator[None]:
                 _team.reset(token)
 
 
-def in_shares(function: Callable[[int], object], n_parts: int, work: float) -> None:
-    """Call `function` on each of range(n_parts), side by side. `work` is the multiply-adds of them all."""
+def in_shares(function: Callable[[Item], Result], items: list[Item], work: float) -> list[Result]:
+    """`function` of each item. Each thread takes a run of them, and `work` is the multiply-adds of them all."""
     count, helpers = _team.get()
-    count = max(1, min(count, n_parts, int(work // LEAST_SHARE)))
+    count = min(count, len(items), int(work // LEAST_SHARE))
+    if count < 2 or helpers is None:
+        return list(map(function, items))
 
-    def do_share(share: int) -> None:
-        for part in range(n_parts * share // count, n_parts * (share + 1) // count):
-            function(part)
+    def do_share(share: int) -> list[Result]:
+        return list(map(function, items[len(items) * share // count : len(items) * (share + 1) // count]))
 
-    futures = {share: helpers.submit(do_share, share) for share in range(1, count) if helpers}
-    do_share(0)
+    futures = {share: helpers.submit(copy_context().run, do_share, share) for share in range(1, count)}
+    results = do_share(0)
     for share, future in futures.items():
-        if future.cancel():  # on a busy machine, a helper may not have had its turn yet
-            do_share(share)
-        else:
-            future.result()
+        results += do_share(share) if future.cancel() else future.result()  # a busy machine may not have started it
+    return results

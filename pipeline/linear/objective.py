@@ -79,11 +79,12 @@ class Objective:
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """`(alphas, n, classes)` for all the rows."""
-        return np.concatenate([_scores(weights, inputs) for _, inputs in self.rows.batches()], axis=1)
+        return np.concatenate([_scores(weights, inputs) for _, inputs in self.rows.batches(_count(weights))], axis=1)
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """The objective for each alpha, without dropout."""
-        losses = (self._loss(weights, inputs, at)[0] * (at.stop - at.start) for at, inputs in self.rows.batches())
+        batches = self.rows.batches(_count(weights))
+        losses = (self._loss(weights, inputs, at)[0] * (at.stop - at.start) for at, inputs in batches)
         total = sum(losses) / len(self)
         total = total + self.ridge.ravel() * penalties.l2(weights[..., :-1])[0]
         return total + self.lasso.ravel() * penalties.l1(weights[..., :-1])[0] if self.l1_ratio else total
@@ -93,7 +94,7 @@ class Objective:
         if self.dropout:
             inputs = Batch(penalties.dropout(self.rows.take(batch), self.dropout, rng))
         else:
-            inputs = self.rows.batch(batch)
+            inputs = self.rows.batch(batch, _count(weights))
         gradient = np.multiply(2 * self.ridge, weights, order="C")
         flat = gradient.reshape(-1, gradient.shape[2])
         by_score = self._loss(weights, inputs, batch)[1].swapaxes(1, 2).reshape(len(flat), -1)
@@ -113,6 +114,10 @@ class Objective:
     def _loss(self, weights: np.ndarray, inputs: Batch, index: np.ndarray | slice) -> tuple[Any, np.ndarray]:
         shares = None if self.sample_weight is None else self.sample_weight[index]
         return self.loss(_scores(weights, inputs), self.labels[index], shares)
+
+
+def _count(weights: np.ndarray) -> int:
+    return weights.shape[0] * weights.shape[1]
 
 
 def _scores(weights: np.ndarray, inputs: Batch) -> np.ndarray:

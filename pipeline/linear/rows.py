@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from ...data.support.team import in_shares
 from ...data.support.threads import spans
 from ...features.kernels.half import gather
-from .batches import KINDS, Batch, BatchInPlace, addresses_of, is_packed
+from .batches import KINDS, MOST_MODELS, Batch, BatchInPlace, addresses_of, is_packed
 
 HALF = np.dtype(np.float16)
 BLOCK_VALUES = 2**21  # in a block of rows: 8 MB of floats, which stays in the shared cache
@@ -86,10 +88,10 @@ class Rows:
         self._source.widen(chosen, start, centre, rows)
         return rows
 
-    def batch(self, index: np.ndarray | slice) -> Batch:
-        """Some rows to multiply by. Those of a large matrix are not copied."""
+    def batch(self, index: np.ndarray | slice, n_models: int) -> Batch:
+        """Some rows to multiply by this many vectors of weights. If those are few, large matrices are not copied."""
         source = self._source
-        if len(self) * self.width < self.least_in_place:
+        if len(self) * self.width < self.least_in_place or n_models > MOST_MODELS:
             return Batch(self.take(index))
         if isinstance(source, _HalfRows) and HALF in KINDS:
             return BatchInPlace(source.addresses[self._chosen[index]], HALF, self.centre, source)
@@ -98,9 +100,9 @@ class Rows:
             return BatchInPlace(addresses, source.dtype, self.centre, source)
         return Batch(self.take(index))
 
-    def batches(self) -> Iterator[tuple[slice, Batch]]:
+    def batches(self, n_models: int) -> Iterator[tuple[slice, Batch]]:
         """All the rows in order, as (where, batch)."""
-        return ((where, self.batch(where)) for where in self._spans())
+        return ((where, self.batch(where, n_models)) for where in self._spans())
 
     def _spans(self) -> list[slice]:
         return spans(len(self), max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // self.width))
@@ -116,21 +118,29 @@ class Rows:
 
     def dots(self, weights: np.ndarray) -> np.ndarray:
         """weights @ rows.T, in the rows' own precision"""
-        return np.hstack([batch.dots(weights) for _, batch in self.batches()])
+        return np.hstack([batch.dots(weights) for _, batch in self.batches(len(weights))])
 
     def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
         """weights @ rows"""
         total = np.zeros((len(weights), self.width), self.dtype)
-        for where, batch in self.batches():
+        for where, batch in self.batches(len(weights)):
             batch.add_weighted(weights[:, where], total)
         return total
 
     def gram(self) -> np.ndarray:
         """rows @ rows.T"""
         total = np.zeros((len(self), len(self)), self.dtype)
+        top, bottom = slice(len(self) // 2), slice(len(self) // 2, None)
+
+        def add(part: np.ndarray, corners: list[tuple[slice, slice]]) -> None:
+            for down, across in corners:
+                total[down, across] += part[down] @ part[across].T
+
         for columns in spans(self.width, GRAM_VALUES // len(self) + 1):
             part = self.take(slice(None), columns)
-            total += part @ part.T
+            equal_work = [[(top, top), (bottom, bottom)], [(bottom, top)]]  # BLAS halves the symmetric ones
+            in_shares(partial(add, part), equal_work, work=len(self) * part.size / 2)
+        total[top, bottom] = total[bottom, top].T
         return total
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...data.support.once import once
-from .batches import Batch
+from .batches import MOST_MODELS, Batch
 from .objective import Objective
 from .rows import Rows
 
@@ -38,13 +38,14 @@ class Steps:
         move = np.multiply(self.size, gradient, order="C")
         if self.directions is not None:
             flat = move.reshape(-1, move.shape[2])
-            along = self._directions.dots(gradient.reshape(flat.shape)).reshape(*gradient.shape[:2], -1)
-            self._directions.add_weighted(-(along * self.cuts).reshape(len(flat), -1), flat)
+            directions = Batch(self.directions) if len(flat) > MOST_MODELS else self._for_few_models
+            along = directions.dots(gradient.reshape(flat.shape)).reshape(*gradient.shape[:2], -1)
+            directions.add_weighted(-(along * self.cuts).reshape(len(flat), -1), flat)
         return move
 
     @once
-    def _directions(self) -> Batch:
-        return Rows(np.ascontiguousarray(self.directions)).batch(slice(None))
+    def _for_few_models(self) -> Batch:
+        return Rows(np.ascontiguousarray(self.directions)).batch(slice(None), 1)
 
 
 def principal_directions(rows: Rows, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -56,14 +56,14 @@ def test_the_environment_caps_the_team(name, monkeypatch):
     meeting = threading.Barrier(1 if name else 2, timeout=60)
     seen = []
     with team(2):
-        in_shares(lambda part: seen.append((meeting.wait(), threading.get_ident())), 2, work=1e9)
+        in_shares(lambda part: seen.append((meeting.wait(), threading.get_ident())), [0, 1], work=1e9)
     assert len(seen) == 2 and len({thread for _, thread in seen}) == meeting.parties
 
 
-@pytest.mark.parametrize("shape", [(3000, 4200), (600, 4200)])
-def test_the_same_weights_on_any_number_of_threads(shape):
+@pytest.mark.parametrize(("shape", "n_classes"), [((3000, 4200), 10), ((600, 4200), 10), ((1500, 2100), 130)])
+def test_the_same_weights_on_any_number_of_threads(shape, n_classes):
     rng = np.random.default_rng(0)
-    X, y = rng.standard_normal(shape, np.float32).astype(np.float16), rng.integers(10, size=shape[0])
+    X, y = rng.standard_normal(shape, np.float32).astype(np.float16), rng.integers(n_classes, size=shape[0])
     found = []
     for count in 1, 2, 3:
         with team(count):
