@@ -17,7 +17,7 @@ from numba.core import cgutils
 
 from ...data.support.compile import intrinsic, kernel
 from . import cpu
-from .simd import address, broadcast, call
+from .simd import Emitter, broadcast, call
 
 READS_HALVES = cpu.is_arm() or "f16c" in cpu.features()
 REGISTER_BYTES = 64 if "avx512f" in cpu.features() else 32 if "avx" in cpu.features() else 16
@@ -29,32 +29,21 @@ DOT_ROWS = 64
 WEIGHTED_ROWS = 32  # these are read side by side, and the CPU cannot read ahead in many more
 
 
-class _Emitter:
-    """Emits one tile, of vectors or of single values. Its arguments are the `names`, in that order."""
+class _Emitter(Emitter):
+    """Emits one tile, of vectors or of single values."""
+
+    names = ("addresses", "kind", "centre", "weights", "out", "model", "row", "start", "stop")
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any, is_wide: bool) -> None:
-        self.context = context
-        self.builder = builder
-        names = ["addresses", "kind", "centre", "weights", "out", "model", "row", "start", "stop"]
-        self.kinds = dict(zip(names, signature.args, strict=True))
-        self.values = dict(zip(names, values, strict=True))
-        self.index = values[-1].type
+        super().__init__(context, builder, signature, values)
         self.real = context.get_data_type(self.kinds["centre"].dtype)
         self.bits = self.kinds["centre"].dtype.bitwidth
         self.lanes = 8 * REGISTER_BYTES // self.bits if is_wide else 1
         self.vector = ir.VectorType(self.real, self.lanes)
         self.stored = ir.HalfType() if self.kinds["kind"].dtype == types.uint16 else self.real
 
-    def length(self, name: str, axis: int) -> Any:
-        fields = self.context.make_array(self.kinds[name])(self.context, self.builder, self.values[name])
-        return self.builder.extract_value(fields.shape, axis)
-
-    def at(self, name: str, position: Any, pointee: Any) -> Any:
-        count = self.index(getattr(pointee, "count", 1))
-        return address(self.context, self.builder, self.kinds[name], self.values[name], position, count, pointee)
-
     def in_matrix(self, name: str, row: Any, column: Any, pointee: Any) -> Any:
-        return self.at(name, self.builder.add(self.builder.mul(row, self.length(name, 1)), column), pointee)
+        return self.pointer(name, self.builder.add(self.builder.mul(row, self.length(name, 1)), column), pointee)
 
     def next_few(self, first: str, count: int, of: str) -> list[Any]:
         """Positions along an array's first axis. The last one stands in for any beyond it."""
@@ -64,13 +53,15 @@ class _Emitter:
         return [b.select(b.icmp_signed("<", position, last), position, last) for position in positions]
 
     def row_at(self, row: Any) -> Any:
-        return self.builder.inttoptr(self.builder.load(self.at("addresses", row, self.index)), self.stored.as_pointer())
+        return self.builder.inttoptr(
+            self.builder.load(self.pointer("addresses", row, self.index)), self.stored.as_pointer()
+        )
 
     def centred(self, row: Any, column: Any) -> Any:
         b = self.builder
         values = b.load(b.bitcast(b.gep(row, [column]), ir.VectorType(self.stored, self.lanes).as_pointer()), align=1)
         values = values if self.stored == self.real else b.fpext(values, self.vector)
-        return b.fsub(values, b.load(self.at("centre", column, self.vector), align=1))
+        return b.fsub(values, b.load(self.pointer("centre", column, self.vector), align=1))
 
     def sums(self, count: int) -> list[list[Any]]:
         zero = self.vector(None)

@@ -6,7 +6,7 @@ in elements, and are checked when numba's bounds checks are on.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from llvmlite import ir
 from numba import config, types
@@ -56,6 +56,29 @@ def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count
         for end in index, last:
             cgutils.do_boundscheck(context, builder, end, fields.nitems)
     return builder.bitcast(builder.gep(fields.data, [index]), pointee.as_pointer())
+
+
+class Emitter:
+    """The base of what emits a tile. It knows the tile's arguments by their `names`."""
+
+    names: ClassVar[tuple[str, ...]]
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context = context
+        self.builder = builder
+        self.kinds = dict(zip(self.names, signature.args, strict=True))
+        self.values = dict(zip(self.names, values, strict=True))
+        self.index = context.get_value_type(types.intp)
+
+    def length(self, name: str, axis: int) -> Any:
+        """That of an array along an axis."""
+        fields = self.context.make_array(self.kinds[name])(self.context, self.builder, self.values[name])
+        return self.builder.extract_value(fields.shape, axis)
+
+    def pointer(self, name: str, position: Any, pointee: Any, count: Any = None) -> Any:
+        """To one `pointee`, or to `count` elements, at a flat position in an array."""
+        count = count or self.index(getattr(pointee, "count", 1))
+        return address(self.context, self.builder, self.kinds[name], self.values[name], position, count, pointee)
 
 
 def _part(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any) -> tuple[Any, Any]:

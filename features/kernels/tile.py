@@ -18,7 +18,7 @@ from numba.core import cgutils
 from ...data.support.compile import intrinsic
 from .arithmetic import BY_NAME
 from .cpu import Path
-from .simd import FLOAT, INT, address, broadcast, call
+from .simd import FLOAT, INT, Emitter, broadcast, call
 
 PATCHES = 6
 
@@ -35,31 +35,22 @@ def pack(words: np.ndarray, path: Path) -> np.ndarray:
     return np.ascontiguousarray(steps).reshape(*steps.shape[:2], -1).view(record)[..., 0]
 
 
-class _Emitter:
-    """Emits one tile. The arguments, by position, are those of `pool_tile`."""
+class _Emitter(Emitter):
+    """Emits one tile."""
+
+    names = ("pixels", "offsets", "scales", "first", "bank", "block", "by_word", "out")
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context = context
-        self.builder = builder
-        names = ["pixels", "offsets", "scales", "first", "bank", "block", "by_word", "out"]
-        self.kinds = dict(zip(names, signature.args, strict=True))
-        self.values = dict(zip(names, values, strict=True))
+        super().__init__(context, builder, signature, values)
         (name,) = self.kinds["bank"].dtype.fields
         self.vectors, self.lanes, self.depth = self.kinds["bank"].dtype.typeof(name).shape
         self.arithmetic = BY_NAME[name](builder, self.lanes)
         self.floats = ir.VectorType(FLOAT, self.lanes)
         self.sums = self.arithmetic.vector
-        self.index = values[3].type
         self.word = builder.mul(self.values["block"], self.index(self.vectors * self.lanes))
 
     def at(self, name: str, start: Any, offset: int, pointee: Any, count: Any = None) -> Any:
-        count = count or self.index(getattr(pointee, "count", 1))
-        start = self.builder.add(start, self.index(offset))
-        return address(self.context, self.builder, self.kinds[name], self.values[name], start, count, pointee)
-
-    def length(self, name: str, axis: int) -> Any:
-        fields = self.context.make_array(self.kinds[name])(self.context, self.builder, self.values[name])
-        return self.builder.extract_value(fields.shape, axis)
+        return self.pointer(name, self.builder.add(start, self.index(offset)), pointee, count)
 
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         return call(self.builder, f"llvm.fmuladd.v{self.lanes}f32", self.floats, a, b, c)

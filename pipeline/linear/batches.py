@@ -81,9 +81,10 @@ def _parts(width: int) -> list[slice]:
     return spans(width, _padded(-(-width // count), WIDEST_TILE))
 
 
-def addresses_of(matrix: np.ndarray) -> np.ndarray:
-    """Those of its rows. They are good only while it lives."""
-    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix), dtype=np.intp)
+def addresses_of(matrix: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """Those of its rows, or of some. They are good only while it lives."""
+    rows = np.arange(len(matrix), dtype=np.intp) if rows is None else rows.astype(np.intp, copy=False)
+    return matrix.ctypes.data + matrix.strides[0] * rows
 
 
 def is_packed(matrix: np.ndarray) -> bool:

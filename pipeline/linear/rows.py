@@ -96,8 +96,7 @@ class Rows:
         if isinstance(source, _HalfRows) and HALF in KINDS:
             return BatchInPlace(source.addresses[self._chosen[index]], HALF, self.centre, source)
         if isinstance(source, np.ndarray) and source.dtype == self.dtype and is_packed(source):
-            addresses = source.ctypes.data + source.strides[0] * self._chosen[index].astype(np.intp, copy=False)
-            return BatchInPlace(addresses, source.dtype, self.centre, source)
+            return BatchInPlace(addresses_of(source, self._chosen[index]), source.dtype, self.centre, source)
         return Batch(self.take(index))
 
     def batches(self, n_models: int) -> Iterator[tuple[slice, Batch]]:

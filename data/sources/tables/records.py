@@ -37,14 +37,13 @@ def read_columns(grid: Grid, readers: list[Reader]) -> tuple[list[int], list[lis
     numbers: list[int] = []
     results: list[list[str]] = [[] for _ in readers]
     while chunk := list(islice(rows, CHUNK_ROWS)):
-        first = len(numbers)
         numbers += map(itemgetter(0), chunk)
         cells = [row if len(row) == width else _of_width(grid, number, row) for number, row in chunk]
         for (columns, convert), values in zip(readers, results, strict=True):
             try:
                 values.extend(map(convert, map(itemgetter(*columns), cells)))
             except DataError as error:
-                raise DataError(f"{grid.where(numbers[max(len(values), first)])}: {error}") from None
+                raise DataError(f"{grid.where(numbers[len(values)])}: {error}") from None
     return numbers, results
 
 
