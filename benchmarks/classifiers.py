@@ -54,13 +54,19 @@ def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
         row('the same, `alpha="auto"`', f"{found:.2%}", duration(searched), f"{searched / ours:.1f}x")
         best = max(fit_and_score(clone(automatic).set_params(alpha=alpha * 3.0**k), data)[1] for k in range(-3, 4))
         row("the best of seven alphas, by test accuracy", f"{best:.2%}", "", "")
-        peers = [LogisticRegression(C=1 / (2 * alpha * n), max_iter=10_000)]
+        peers = {
+            "`LogisticRegression()`": LogisticRegression(),
+            "`LogisticRegression`, converged": LogisticRegression(C=1 / (2 * alpha * n), max_iter=10_000),
+        }
         if kind is LinearSVM:
-            peers = [LinearSVC(C=1 / (2 * alpha * n)), SGDClassifier(alpha=2 * alpha, random_state=0)]
-        for peer in peers:
+            peers = {
+                "`LinearSVC`": LinearSVC(C=1 / (2 * alpha * n)),
+                "`SGDClassifier`": SGDClassifier(alpha=2 * alpha, random_state=0),
+            }
+        for name, peer in peers.items():
             theirs, accuracy = capped(peer, data)
             row(
-                f"`{type(peer).__name__}`",
+                name,
                 "stopped" if theirs == CAP else f"{accuracy:.2%}",
                 duration(theirs),
                 f"{theirs / ours:.0f}x",

@@ -83,7 +83,7 @@ def histograms() -> None:
         ) -> object:
             return cv2.calcHist([cv2.cvtColor(image, code) if code else image], range(len(bins)), None, bins, ranges)
 
-        for side in 32, 256, 2048:
+        for side in 32, 200, 440, 2048:
             batch = batch_of(side, 3)
             versus(f"{space}, {side}x{side}", ours(ColorHistogram(space), batch), "OpenCV", each(opencv, batch))
     for side, *options in (

@@ -12,7 +12,7 @@ from .base import Extractor, PresetContext, Shape
 PRESET_PATCH_SIZE = 5
 PRESET_SCALES = (1, 0.5, 0.25)
 SHORTEST_SCALED_SIDE = 24  # pixels; a smaller map has too few patches to pool
-LARGE_IMAGE = 80**2  # pixels; beyond this, every other patch is enough to compare settings
+LARGE_IMAGE = 48**2  # pixels; beyond this, every other patch is enough to compare settings
 
 
 class BagOfVisualWords(Bag):

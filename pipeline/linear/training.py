@@ -23,18 +23,17 @@ from .validation import CANDIDATES, HeldOut, choose_alpha
 USUAL_EPOCHS = 8
 FEWEST_STEPS = 320  # so small sets get more epochs
 NARROW = 1000  # with fewer columns an epoch is cheap and its steps are noisier, so there are half as many again
-LONG = 100_000  # with more rows an epoch has so many steps that fewer will do, down to a half
+LONG = 25_000  # with more rows an epoch has so many steps that fewer will do, down to a half
 UNPRECONDITIONED = 3  # times the epochs, for L1, max-norm and dropout
-VALIDATION_EFFORT = 0.5  # of the epochs is enough to compare alphas
+VALIDATION_EFFORT = 0.5  # of the steps is enough to compare alphas
 
 # batch_size="auto". Large batches use the CPU better, and a small set needs the steps more.
-SMALL_BATCH = 128
-LARGE_BATCH = 256
-ROWS_FOR_LARGE_BATCHES = 8192
+BATCH_FROM_ROWS = {0: 128, 8192: 256, 32_768: 512}
 
 # The first guess at alpha, fitted so that the best one usually lies well inside the candidates.
 RIDGE_GUESS = 0.006
 LASSO_GUESS = 0.05
+LEAST_DECAY = 0.05  # a penalty that shrinks no weight by this share in a whole run does the same as any weaker one
 
 FOLDS = 5
 MOST_HELD_OUT = 5000  # rows in a fold, on large sets
@@ -130,7 +129,17 @@ class Training:
 
     def search(self) -> HeldOut | None:
         """The best alpha, or None if there are too few rows to hold any out."""
-        return choose_alpha(self.objective, self.briefly, self.folds(), self.guess)
+        return choose_alpha(self.objective, self.briefly, self.folds(), self.guess, self._weakest_alpha())
+
+    def _weakest_alpha(self) -> float:
+        """Below this, it is the end of the run that holds the weights back, and not the penalty. 0 if not known."""
+        if not self.objective.smooth or self.model.optimizer != "momentum":
+            return 0.0
+        batch_size = self._batch_size(len(self.objective))
+        n_steps = self._n_epochs(self.objective, batch_size, 1) * len(self.objective) / batch_size
+        sizes = np.atleast_1d(self._steps(self.objective, batch_size, 1).size)
+        longest = sizes[..., :-1].max() if sizes.size > 1 else sizes[0]  # the last is the bias's
+        return float(LEAST_DECAY / (n_steps * longest))  # a step takes 2 * alpha * size, and the schedule half of that
 
     def briefly(self, objective: Objective) -> np.ndarray:
         """Weights after a shorter run, which is enough to compare alphas."""
@@ -180,7 +189,7 @@ class Training:
         if self.model.optimizer not in ("momentum", "sgd"):
             return n_rows
         if self.model.batch_size == "auto":
-            return min(LARGE_BATCH if n_rows >= ROWS_FOR_LARGE_BATCHES else SMALL_BATCH, n_rows)
+            return min(max(size for rows, size in BATCH_FROM_ROWS.items() if n_rows >= rows), n_rows)
         return min(self.model.batch_size, n_rows)
 
     def _n_epochs(self, objective: Objective, batch_size: int, effort: float) -> int:
@@ -189,7 +198,7 @@ class Training:
         epochs = USUAL_EPOCHS * (1.5 if objective.rows.width < NARROW else 1)
         epochs *= np.clip(np.sqrt(LONG / len(objective)), 0.5, 1)
         steps_in_an_epoch = np.ceil(len(objective) / batch_size)
-        epochs = max(effort * epochs, FEWEST_STEPS / steps_in_an_epoch)
+        epochs = effort * max(epochs, FEWEST_STEPS / steps_in_an_epoch)
         if not objective.smooth or objective.dropout:
             epochs *= UNPRECONDITIONED
         return int(np.ceil(epochs))

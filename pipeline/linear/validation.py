@@ -10,6 +10,7 @@ from .losses import softmax
 from .objective import Objective
 
 CANDIDATES = 5.0 ** np.arange(-3, 3)  # times the first guess
+FEWEST_CANDIDATES = 3
 STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates, that is worth a second search
 # Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
 ENOUGH_SCORES = 15_000
@@ -92,17 +93,24 @@ def hold_out(
 
 
 def choose_alpha(
-    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, guess: float
+    objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, guess: float, weakest: float = 0
 ) -> HeldOut | None:
-    """Try candidates around `guess`, and once more further out if the error is still falling at an end of them."""
-    found = hold_out(replace(objective, alpha=guess * CANDIDATES), train, folds)
+    """Try candidates around `guess`, and once more further out if the error is still falling at an end of them.
+
+    Those below `weakest` would all do the same, so they are left out.
+    """
+    alphas = guess * CANDIDATES[guess * CANDIDATES >= weakest]
+    if len(alphas) < FEWEST_CANDIDATES:
+        alphas = weakest * CANDIDATES[:FEWEST_CANDIDATES] / CANDIDATES[0]
+    found = hold_out(replace(objective, alpha=alphas), train, folds)
     if found is None:
         return None
     errors = found.errors
     if errors.min() == errors[0] < errors[1] - STILL_FALLING:
-        further = found.alpha * CANDIDATES / CANDIDATES[-1]  # down from the weakest
+        further = found.alpha * alphas / alphas[-1]  # down from the weakest
+        further = further[further >= min(weakest, found.alpha)]
     elif errors.min() == errors[-1] < errors[-2] - STILL_FALLING:
-        further = found.alpha * CANDIDATES / CANDIDATES[0]  # up from the strongest
+        further = found.alpha * alphas / alphas[0]  # up from the strongest
     else:
         return found
-    return hold_out(replace(objective, alpha=further), train, folds)
+    return hold_out(replace(objective, alpha=further), train, folds) if len(further) > 1 else found
