@@ -94,5 +94,5 @@ class ColorHistogram(PixelHistogram):
             return np.right_shift(bins, 8, out=bins)
         bins = np.empty(batch.shape[:3], np.uint16)
         kernel = {"hue": hsv_bins, "hsv": hsv_bins, "rgb": rgb_bins, "lab": lab_bins}[self.space]
-        kernel(batch.reshape(-1), steps, bins.reshape(-1))
+        kernel(batch.reshape(-1), np.array(steps, np.uint16), bins.reshape(-1))
         return bins
