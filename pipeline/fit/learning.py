@@ -19,7 +19,9 @@ from .tuning import Sample, tune
 
 MOST_SAMPLE_BYTES = 2**27  # of pixels, so a large working size gets a smaller sample than its preset names...
 FEWEST_SAMPLE_IMAGES = 32  # ...but never so small that nothing can be learned from it
-SCALE_SAMPLE = 128  # images that fix the one scale of each block
+# The one scale of each block comes from one image in this many, within bounds. Those images are encoded twice.
+SCALE_FROM_ONE_IN = 8
+SCALE_FROM = (32, 128)
 
 
 def learn_stack(settings: Settings, data: LabelledImages) -> tuple[FeatureStack, list[str]]:
@@ -78,6 +80,6 @@ def _tune_and_learn(
         stack, validated = tune(unfitted, seen, default_grid(n_images), threads)
     stack = size_codebooks(stack, settings.budgets, shape, n_images).set_params(bands=bands)
     stack.n_jobs = threads
-    stack.learn(sample.batch, for_scale=SCALE_SAMPLE)
+    stack.learn(sample.batch, for_scale=int(np.clip(n_images // SCALE_FROM_ONE_IN, *SCALE_FROM)))
     stack.n_jobs = 1  # from here on, the engine has the threads
     return stack, validated + ["bands"] * (bands != given)

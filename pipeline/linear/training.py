@@ -21,11 +21,11 @@ from .validation import CANDIDATES, HeldOut, choose_alpha
 
 # max_iter="auto"
 USUAL_EPOCHS = 8
-FEWEST_STEPS = 320  # so small sets get more epochs
+FEWEST_STEPS = 320  # so small sets get more epochs; in validation too, or the model would be overconfident
 NARROW = 1000  # with fewer columns an epoch is cheap and its steps are noisier, so there are half as many again
 LONG = 25_000  # with more rows an epoch has so many steps that fewer will do, down to a half
 UNPRECONDITIONED = 3  # times the epochs, for L1, max-norm and dropout
-VALIDATION_EFFORT = 0.5  # of the steps is enough to compare alphas
+VALIDATION_EFFORT = 0.5  # of the epochs is enough to compare alphas
 
 # batch_size="auto". Large batches use the CPU better, and a small set needs the steps more.
 BATCH_FROM_ROWS = {0: 128, 8192: 256, 32_768: 512}
@@ -198,7 +198,7 @@ class Training:
         epochs = USUAL_EPOCHS * (1.5 if objective.rows.width < NARROW else 1)
         epochs *= np.clip(np.sqrt(LONG / len(objective)), 0.5, 1)
         steps_in_an_epoch = np.ceil(len(objective) / batch_size)
-        epochs = effort * max(epochs, FEWEST_STEPS / steps_in_an_epoch)
+        epochs = max(effort * epochs, FEWEST_STEPS / steps_in_an_epoch)
         if not objective.smooth or objective.dropout:
             epochs *= UNPRECONDITIONED
         return int(np.ceil(epochs))

@@ -9,11 +9,13 @@ import numpy as np
 from .losses import softmax
 from .objective import Objective
 
-CANDIDATES = 5.0 ** np.arange(-3, 3)  # times the first guess
+FACTOR = 5.0  # from one candidate to the next
+CANDIDATES = FACTOR ** np.arange(-3, 3)  # times the first guess
 FEWEST_CANDIDATES = 3
-STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates, that is worth a second search
+STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates, that is worth a further search
+FURTHER_SEARCHES = 3
 # Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
-ENOUGH_SCORES = 15_000
+ENOUGH_SCORES = 7_000
 ENOUGH_ROWS = (300, 1500)
 FEW_UNITS = 15  # up to this many, validation gets the full caution; beyond, that fades with the square of their number
 MOST_NEWTON_STEPS = 30
@@ -95,22 +97,33 @@ def hold_out(
 def choose_alpha(
     objective: Objective, train: Callable[[Objective], np.ndarray], folds: np.ndarray, guess: float, weakest: float = 0
 ) -> HeldOut | None:
-    """Try candidates around `guess`, and once more further out if the error is still falling at an end of them.
+    """Try candidates around `guess`, and more further out while the error is still falling at an end of them.
 
     Those below `weakest` would all do the same, so they are left out.
     """
     alphas = guess * CANDIDATES[guess * CANDIDATES >= weakest]
     if len(alphas) < FEWEST_CANDIDATES:
-        alphas = weakest * CANDIDATES[:FEWEST_CANDIDATES] / CANDIDATES[0]
-    found = hold_out(replace(objective, alpha=alphas), train, folds)
-    if found is None:
+        alphas = weakest * FACTOR ** np.arange(FEWEST_CANDIDATES)
+    best = hold_out(replace(objective, alpha=alphas), train, folds)
+    if best is None:
         return None
-    errors = found.errors
+    for _ in range(FURTHER_SEARCHES):
+        further = _further(alphas, best.errors)
+        further = further[further >= weakest]
+        found = hold_out(replace(objective, alpha=further), train, folds) if len(further) else None
+        if found is None:
+            break
+        alphas = np.append(alphas, further)
+        errors = np.append(best.errors, found.errors)[alphas.argsort()]
+        alphas.sort()
+        best = min(best, found, key=lambda held_out: held_out.errors.min())._replace(errors=errors)
+    return best
+
+
+def _further(alphas: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Two candidates beyond the end at which the error is still falling, if there is one."""
     if errors.min() == errors[0] < errors[1] - STILL_FALLING:
-        further = found.alpha * alphas / alphas[-1]  # down from the weakest
-        further = further[further >= min(weakest, found.alpha)]
-    elif errors.min() == errors[-1] < errors[-2] - STILL_FALLING:
-        further = found.alpha * alphas / alphas[0]  # up from the strongest
-    else:
-        return found
-    return hold_out(replace(objective, alpha=further), train, folds) if len(further) > 1 else found
+        return alphas[0] / FACTOR ** np.array([2, 1])
+    if errors.min() == errors[-1] < errors[-2] - STILL_FALLING:
+        return alphas[-1] * FACTOR ** np.array([1, 2])
+    return np.empty(0)

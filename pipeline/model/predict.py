@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +71,9 @@ def _chunks(model: FittedModel, question: Question, images: Images, resources: R
     if len(images) <= 1 and not active_client():  # planning would take longer than a small image does
         if model.least_memory > LITTLE_MEMORY:
             resources.require_memory(model.least_memory, DESCRIPTION)
-        yield _answer((model, question), ReadingTask(images))
+        with single_threaded_libraries(opencv_too=True) if resources.n_jobs == 1 else nullcontext():
+            chunk = _answer((model, question), ReadingTask(images))
+        yield chunk
         return
     work = _plan(model, question, images, resources)
     with single_threaded_libraries(opencv_too=resources.threads == 1):  # the chunks have the threads
