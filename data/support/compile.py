@@ -68,7 +68,7 @@ def kernel(function: Callable[..., Any], fastmath: Any = False) -> Any:
     """Compile on first call, without the GIL. Division by zero follows numpy, as a check would stop vectorising."""
     source = Path(function.__code__.co_filename)
     function.__qualname__ += f"_{_version(source.parent)}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     compiled.is_kernel = True
     with suppress(RuntimeError):  # no folder is writable: compile in every process
         store: Any = FunctionCache(function)

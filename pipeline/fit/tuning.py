@@ -156,7 +156,7 @@ class _Search:
     def choose_symmetry(self) -> None:
         """Try symmetries from few views to many. One that contains a failed one is not worth encoding."""
         all_weights = self.best.weights
-        self._leave_out_blocks_with_stand_ins()
+        self._leave_out_lesser_blocks()
         without_symmetry = self._best_score
         failed: list[set[int]] = []
         for symmetry, views in SYMMETRIES.items():
@@ -171,9 +171,11 @@ class _Search:
                 self._challenge([(candidate, score)])
         self.best = self.best._replace(weights=all_weights)
 
-    def _leave_out_blocks_with_stand_ins(self) -> None:
+    def _leave_out_lesser_blocks(self) -> None:
+        """Those with a stand-in or a minor weight are not worth encoding for every view."""
         blocks = zip(self._stack.names, self._stack.extractors, strict=True)
         kept = {name: self.best.weights[name] for name, block in blocks if not _has_stand_in(block, self._stack)}
+        kept = {name: weight for name, weight in kept.items() if weight > MINOR_WEIGHT * max(kept.values())}
         if kept != self.best.weights:
             self.best = self.best._replace(weights=kept)
             self._best_score = self._score(self.best)

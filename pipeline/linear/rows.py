@@ -46,6 +46,7 @@ class Rows:
         self.width = parts[0].shape[1]
         self.dtype: Any = np.dtype(np.float32 if parts[0].dtype in (np.float16, np.float32) else np.float64)
         self.centre = np.zeros(self.width, self.dtype)
+        self._is_centred = False
         if all(part.dtype == np.float16 and part.shape[1] == self.width and is_packed(part) for part in parts):
             self._source: _HalfRows | np.ndarray = _HalfRows(parts)
         else:
@@ -69,6 +70,7 @@ class Rows:
     def centred(self, centre: np.ndarray) -> Self:
         """The same rows, less `centre`."""
         moved = copy(self)
+        moved._is_centred = True
         moved.centre = np.asarray(self.centre + centre, self.dtype)
         return moved
 
@@ -79,7 +81,8 @@ class Rows:
         centre = self.centre[start:stop]
         if isinstance(self._source, np.ndarray):
             rows = np.asarray(self._source[chosen, start:stop], self.dtype)
-            rows -= centre
+            if self._is_centred:
+                rows -= centre
             return rows
         size = len(chosen) * len(centre)
         if self._buffer.size < size:

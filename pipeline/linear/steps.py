@@ -43,6 +43,25 @@ class Steps:
             directions.add_weighted(-(along * self.cuts).reshape(len(flat), -1), flat)
         return move
 
+    def spread_out(self, rows: Rows) -> tuple[Rows, "Steps"]:
+        """The rows with a column of their own for each direction, in front, and the steps for those columns.
+
+        Dot products between rows are kept, so under an L2 penalty it is the same problem. It takes a copy of the rows,
+        and then a step costs no products with the directions. `gathered` takes the weights back.
+        """
+        assert self.directions is not None
+        directions = self.directions[:, :-1]
+        values = np.asarray(rows)
+        along = values @ directions.T
+        values -= along @ directions
+        return Rows(np.hstack([along, values])), Steps(np.concatenate([self.size[..., :1] - self.cuts, self.size], 2))
+
+    def gathered(self, weights: np.ndarray) -> np.ndarray:
+        """Weights for the original rows, from those for the rows that were spread out."""
+        assert self.directions is not None
+        along, rest = np.split(weights, [len(self.directions)], axis=2)
+        return rest + (along - rest @ self.directions.T) @ self.directions  # rounding leaves a little of `rest` there
+
     @once
     def _for_few_models(self) -> Batch:
         return Rows(np.ascontiguousarray(self.directions)).batch(slice(None), 1)

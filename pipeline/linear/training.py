@@ -38,6 +38,7 @@ LEAST_DECAY = 0.05  # a penalty that shrinks no weight by this share in a whole 
 FOLDS = 5
 MOST_HELD_OUT = 5000  # rows in a fold, on large sets
 SMALL_SET = 4 * SAMPLE  # up to this many rows, each fold gets step sizes of its own
+MOST_VALUES_TO_COPY = 2**23  # of the rows, for steps that cost less
 WATCHED_ROWS = 2048  # the history's loss is measured on this many
 CAUTIONS = (1, 4, 32, 1024)  # what the steps are divided by, in turn, until a run does not diverge
 TOLERATED_RISE = 1.05  # of the loss: under a very strong penalty, noise can leave it just above its start
@@ -143,7 +144,7 @@ class Training:
 
     def briefly(self, objective: Objective) -> np.ndarray:
         """Weights after a shorter run, which is enough to compare alphas."""
-        weights, _ = self._converge(objective, VALIDATION_EFFORT, measure=lambda weights: None)
+        weights, _ = self._converge(objective, VALIDATION_EFFORT, measure=None)
         return weights
 
     def final(self, alpha: float, validation: tuple[Rows, np.ndarray] | None) -> tuple[np.ndarray, np.ndarray, History]:
@@ -174,10 +175,13 @@ class Training:
         for caution in cautions:
             record = []
             with np.errstate(all="ignore"):
-                for weights in self._epochs(objective, effort, caution):
+                run, finished = self._epochs(objective, effort, caution)
+                for weights in run:
                     if not np.isfinite(weights).all():
                         break
-                    record.append(measure(weights))
+                    if measure:
+                        record.append(measure(finished(weights)))
+                weights = finished(weights)
                 if (watched.value(weights) <= TOLERATED_RISE * start).all():
                     return weights, record
         raise ValueError(
@@ -212,11 +216,16 @@ class Training:
         spectrum = self._spectrum(objective.rows) if is_small_fold else self.spectrum
         return spectrum.steps(objective, caution * self.curvature, batch_size, self.model.optimizer == "momentum")
 
-    def _epochs(self, objective: Objective, effort: float, caution: float) -> Iterator[np.ndarray]:
-        """The weights before the first epoch and after each."""
+    def _epochs(self, objective: Objective, effort: float, caution: float) -> tuple[Iterator[np.ndarray], Any]:
+        """The weights before the first epoch and after each, and a function that makes them the objective's own."""
         batch_size = self._batch_size(len(objective))
         epochs = self._n_epochs(objective, batch_size, effort)
         steps = self._steps(objective, batch_size, caution)
+        finished: Any = np.asarray
+        if steps.directions is not None and len(objective) * objective.rows.width <= MOST_VALUES_TO_COPY:
+            finished = steps.gathered
+            rows, steps = steps.spread_out(objective.rows)
+            objective = replace(objective, rows=rows)
         rng = self._rng(Stream.OPTIMIZER)
         if self.model.optimizer == "random":
             spread = RANDOM_MOVE * self.coordinates.energy**-0.5 if self.model.learning_rate == "auto" else steps.size
@@ -227,4 +236,4 @@ class Training:
             run = optimizers.sgd(objective, epochs, steps, rng, batch_size)
         else:
             run = optimizers.momentum_sgd(objective, epochs, steps, rng, batch_size)
-        return track(run, "Training" if effort == 1 else "Validating", epochs + 1)
+        return track(run, "Training" if effort == 1 else "Validating", epochs + 1), finished

@@ -10,6 +10,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from visword import LinearSVM, Softmax
+from visword.pipeline.linear.rows import Rows
+from visword.pipeline.linear.training import Training
 
 both = pytest.mark.parametrize("kind", [Softmax, LinearSVM])
 DIGITS, DIGIT_LABELS = load_digits(return_X_y=True)
@@ -224,3 +226,21 @@ def test_groups_stay_out_of_their_own_validation():
     leaky, honest = (Softmax().fit(X, y, groups=given).held_out_ for given in (None, groups))
     assert np.mean(leaky.scores.argmax(axis=1) == y[leaky.rows]) > 0.95
     assert np.mean(honest.scores.argmax(axis=1) == y[honest.rows]) < 0.75
+
+
+@both
+def test_rows_that_are_spread_out_give_the_same_model(kind, monkeypatch):
+    spread = kind(alpha=0.01).fit(*TRAIN)
+    monkeypatch.setattr("visword.pipeline.linear.training.MOST_VALUES_TO_COPY", 0)
+    plain = kind(alpha=0.01).fit(*TRAIN)
+    np.testing.assert_allclose(spread.coef_, plain.coef_, atol=1e-6)
+    np.testing.assert_allclose(spread.history_["loss"], plain.history_["loss"], rtol=1e-6)
+
+
+def test_alphas_too_weak_to_act_give_the_model_of_no_penalty():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 600)).astype(np.float32)
+    y = (X[:, :3] + rng.normal(size=(len(X), 3))).argmax(axis=1)
+    weakest = Training(Softmax(), Rows(X), y, None, None)._weakest_alpha()
+    free, weak, strong = (np.linalg.norm(Softmax(alpha=weakest * k).fit(X, y).coef_) for k in (0, 1, 1000))
+    assert strong < 0.9 * free < 0.95 * free < weak
