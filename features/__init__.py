@@ -9,6 +9,11 @@ from .registry import BUILT_IN
 if TYPE_CHECKING:  # for editors and type checkers only: at run time, the registry exports the extractors
     from .base import Extractor
     from .color import ColorHistogram
+    from .fisher import FisherVector
+    from .moments import SecondOrderPooling
+    from .sift import DenseSIFT
+    from .spots import LearnedDescriptors
+    from .tints import LocalColor
     from .hog import HOG
     from .lbp import LBP
     from .phrases import VisualPhrases

@@ -13,7 +13,7 @@ from ..data.support.threads import spans
 from .base import GRIDS, Extractor, Shape
 from .codebooks.learning import learn_codebook, sample_patches
 from .codebooks.patches import Filters, Patches, patches_memory
-from .codebooks.pooling import Pooling, grid, pooling, unpooled
+from .codebooks.pooling import Pooling, cover, grid, pooling, unpooled
 
 DEFAULT_GRID = 3
 DEFAULT_WORDS = 512
@@ -34,10 +34,7 @@ class Lattice(NamedTuple):
 
     def cover(self, length: int) -> np.ndarray:
         """`(length, n)`: each pixel's share of each patch."""
-        starts = np.arange(self.n) * self.pitch
-        pixels = np.arange(length)[:, None]
-        overlap = np.maximum(np.minimum(pixels + 1, starts + self.extent) - np.maximum(pixels, starts), 0)
-        return overlap / overlap.sum(axis=0)
+        return cover(length, np.arange(self.n) * self.pitch, self.extent)
 
 
 @lru_cache(maxsize=32)
@@ -51,6 +48,7 @@ class Bag(Extractor):
     state: ClassVar[tuple[str, ...]] = ("whitening_", "filters_", "gains_", "norms_")
     histogram = True
     leads = True
+    usual_weight = 0.5
     finest_grid = max(GRIDS)
     chunk_pixels = 2**15  # patches take many times the memory of their pixels
     rules: ClassVar[dict[str, Rule]] = {

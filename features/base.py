@@ -14,7 +14,9 @@ from ..data.support.rules import JOBS, Rule, enforce, is_auto
 from ..data.support.threads import share_out, spans
 
 Shape = tuple[int, ...]  # height, width, channels
+FLOAT_BYTES = 4
 BYTES_PER_VALUE = 4  # for a few 8-bit and 16-bit copies of an image
+TINY_IMAGE = 48**2  # pixels; up to this many, an image has few local descriptors to pool, and is cheap to encode
 GRIDS = (1, 2, 3, 4)  # the cells along a side that validation can choose
 
 
@@ -69,12 +71,14 @@ class Extractor(TransformerMixin, BaseEstimator):
     rules: ClassVar[dict[str, Rule]] = {}  # the legal values of each parameter
     state: ClassVar[tuple[str, ...]] = ()  # the fitted arrays: what a model file stores and a cache key covers
     chunk_pixels: ClassVar[int] = 2**19  # encoded at a time, so that the work in between stays in the CPU's caches
+    sees_detail: ClassVar[bool] = False  # whether it gets whole images in a stack that shrinks them for the others
     n_jobs: int | None = 1
 
     # What presets, tuning and the benchmark ask. See also `for_preset` and `for_tuning`.
     presets: ClassVar[tuple[str, ...]] = ()  # those that include this block
     in_benchmark: ClassVar[bool] = True  # whether it gets a row of its own
     leads: ClassVar[bool] = False  # if a stack has leading blocks, the others start with a small weight
+    usual_weight: Any = 1 / 8  # in a preset with pooled descriptors, where weights are not validated
     finest_grid: ClassVar[int | None] = None  # the most cells along a side for grid="auto"; None if it has no grid
     stand_in: ClassVar[type | None] = None  # a cheaper extractor that can speak for this one when symmetries are tried
 
@@ -180,6 +184,11 @@ class Extractor(TransformerMixin, BaseEstimator):
         """The blocks that this extractor's name stands for, with "auto" wherever the pipeline is to choose."""
         return [cls()]
 
+    @classmethod
+    def earns_its_time(cls, preset: str, shape: Shape) -> bool:
+        """Whether one of its `presets` has this block for prepared images of this shape."""
+        return True
+
     def for_tuning(self, shape: Shape) -> Self:
         """An unfitted copy that is cheap, but like enough to this one to compare settings on."""
         return clone(self)
@@ -193,6 +202,20 @@ class Extractor(TransformerMixin, BaseEstimator):
         """An unfitted copy, with this grid or its finest if its own was left open."""
         copy = clone(self)
         return copy.set_params(grid=min(grid, self.finest_grid or grid)) if self.grid_is_open else copy
+
+    @property
+    def views(self) -> tuple[int, ...]:
+        """The views of an image that all give the same vector."""
+        return (0,)
+
+    def with_symmetry(self, symmetry: str) -> Self:
+        """An unfitted copy, which sees to this symmetry itself if it has a cheaper way than a stack's."""
+        return clone(self)
+
+    @property
+    def parts(self) -> dict[str, "Extractor"]:
+        """The unfitted extractors that this one is built on, by parameter. Their fitted clones have that name and "_"."""
+        return {}
 
     def vectors(self, batch: np.ndarray) -> np.ndarray:
         """`transform` as a plain array, for a contiguous uint8 batch, parameters and state that have been checked."""
@@ -235,6 +258,8 @@ class Extractor(TransformerMixin, BaseEstimator):
     def validate(self) -> None:
         """Raise a ValueError for an illegal parameter."""
         enforce(self, self.rules | {"n_jobs": JOBS})
+        for part in self.parts.values():
+            part.validate()
 
     def check_state(self, shape: Shape) -> None:
         """Raise unless the fitted state suits the parameters and images of this shape. Kernels trust it to."""

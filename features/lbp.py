@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.arrays import to_grey
 from ..data.support.rules import Rule, number, one_of, whole
-from .base import Extractor, PresetContext
+from .base import TINY_IMAGE, Extractor, PresetContext, Shape
 from .histogram import PixelHistogram
 from .kernels.lbp import patterns
 
@@ -97,6 +97,10 @@ class LBP(PixelHistogram):
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
         return [cls(grid="auto")]
+
+    @classmethod
+    def earns_its_time(cls, preset: str, shape: Shape) -> bool:
+        return shape[0] * shape[1] <= TINY_IMAGE  # in larger images, pooled descriptors tell the same
 
     def n_bins(self, channels: int) -> int:
         if self.method == "uniform":

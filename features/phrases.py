@@ -10,7 +10,7 @@ from ..data.support.libraries import single_threaded_libraries
 from ..data.support.rules import Rule, whole
 from ..data.support.threads import spans
 from .bag import DEFAULT_WORDS, Bag, Lattice
-from .base import Extractor, PresetContext, Shape
+from .base import TINY_IMAGE, Extractor, PresetContext, Shape
 from .codebooks.patches import Filters, Patches
 from .codebooks.pooling import Pooling, pooling, sliding
 from .words import BagOfVisualWords
@@ -143,6 +143,10 @@ class VisualPhrases(Bag):
         if BagOfVisualWords.name not in context.blocks:
             blocks[0].set_params(grid="auto")
         return blocks
+
+    @classmethod
+    def earns_its_time(cls, preset: str, shape: Shape) -> bool:
+        return preset == "best" or shape[0] * shape[1] <= TINY_IMAGE
 
     @property
     def floor(self) -> float:

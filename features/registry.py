@@ -15,6 +15,11 @@ BUILT_IN = {
     "lbp": "LBP",
     "words": "BagOfVisualWords",
     "phrases": "VisualPhrases",
+    "sift": "DenseSIFT",
+    "tints": "LocalColor",
+    "spots": "LearnedDescriptors",
+    "fisher": "FisherVector",
+    "moments": "SecondOrderPooling",
 }
 
 

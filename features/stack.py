@@ -7,13 +7,15 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.arrays import resize
 from ..data.bands import NUMBERS
 from ..data.support.errors import DataError, listing
 from ..data.support.origin import is_built_in
-from ..data.support.rules import POSITIVE, Rule, one_of, several
+from ..data.support.rules import POSITIVE, Rule, one_of, several, whole
 from ..data.support.threads import in_threads, spans
-from .base import Extractor, Shape, column_names
-from .symmetry import SYMMETRIES, needs_square, undo, view
+from .base import FLOAT_BYTES, Extractor, Shape, column_names
+from .codebooks.pooling import cover
+from .symmetry import SYMMETRIES, require_fit, undo, view
 
 LEAST_VARIANCE = 1e-5  # of a block, as a share of its mean's squared length
 WEIGHTS = (
@@ -42,6 +44,13 @@ def some_bands(batch: np.ndarray, numbers: tuple[int, ...] | None) -> np.ndarray
     return batch if numbers is None else batch.take(np.array(numbers) - 1, axis=3)
 
 
+def small_size(shape: Shape, side: int | None) -> tuple[int, int]:
+    """The size of an image that is shrunk to about side x side pixels, if it is larger. A thin one keeps more."""
+    height, width = shape[:2]
+    factor = 1.0 if side is None else min(max(side / (height * width) ** 0.5, side / 2 / min(height, width)), 1)
+    return round(height * factor), round(width * factor)
+
+
 class FeatureStack(Extractor):
     """The blocks of several extractors, concatenated.
 
@@ -62,6 +71,9 @@ class FeatureStack(Extractor):
         Threads; -1 for every core.
     bands : tuple of ints, optional
         The channels that the extractors see, counted from 1. By default, all.
+    small_side : int, optional
+        If given, only `FisherVector` and `SecondOrderPooling` see whole images. For the other blocks, which are encoded
+        once for each view, they are shrunk to about this many pixels squared.
 
     Attributes
     ----------
@@ -94,6 +106,7 @@ class FeatureStack(Extractor):
         "weights": WEIGHTS,
         "symmetry": one_of("auto", *SYMMETRIES),
         "bands": NUMBERS | one_of(None),
+        "small_side": whole(1) | one_of(None),
     }
 
     def __init__(
@@ -103,12 +116,14 @@ class FeatureStack(Extractor):
         symmetry: str = "none",
         n_jobs: int | None = 1,
         bands: tuple[int, ...] | None = None,
+        small_side: int | None = None,
     ) -> None:
         self.extractors = extractors
         self.weights = weights
         self.symmetry = symmetry
         self.n_jobs = n_jobs
         self.bands = bands
+        self.small_side = small_side
 
     @property
     def names(self) -> list[str]:
@@ -126,7 +141,8 @@ class FeatureStack(Extractor):
     @property
     def custom_parts(self) -> list[Extractor]:
         """The blocks, and the stack itself, whose class is a user's. No model file or cache can hold those."""
-        return [part for part in (self, *self.extractors) if not is_built_in(part)]
+        inner = [part for extractor in self.extractors for part in extractor.parts.values()]
+        return [part for part in (self, *self.extractors, *inner) if not is_built_in(part)]
 
     def given_weights(self) -> dict[str, float]:
         """The weights that are not left open, by name."""
@@ -143,15 +159,27 @@ class FeatureStack(Extractor):
         """The views that features are averaged over."""
         return SYMMETRIES["none" if self.symmetry == "auto" else self.symmetry]
 
-    def _as_seen(self, shape: Shape) -> Shape:
+    def shape_for(self, block: Extractor, shape: Shape) -> Shape:
+        """That of images of this shape, as a block gets them."""
         if self.bands is not None and max(self.bands) > shape[2]:
             raise DataError(f"FeatureStack: bands={self.bands!r}, and the images have {shape[2]} channels.")
-        return shape if self.bands is None else (*shape[:2], len(self.bands))
+        channels = shape[2] if self.bands is None else len(self.bands)
+        return *(shape[:2] if block.sees_detail else small_size(shape, self.small_side)), channels
 
-    @property
-    def block_shape_(self) -> Shape:
-        """That of the images as the extractors get them."""
-        return self._as_seen(tuple(self.shape_.tolist()))
+    def as_seen(self, batch: np.ndarray) -> dict[bool, np.ndarray]:
+        """The batch as the blocks get it, by their `sees_detail`."""
+        batch = some_bands(batch, self.bands)
+        size = small_size(batch.shape[1:], self.small_side)
+        if size == batch.shape[1:3] or all(block.sees_detail for block in self.extractors):
+            return {True: batch, False: batch}
+        small = np.empty((len(batch), *size, batch.shape[3]), np.uint8)
+        for image, target in zip(batch, small, strict=True):
+            target[:] = resize(image, *size)
+        return {True: batch, False: small}
+
+    def views_for(self, block: Extractor) -> tuple[int, ...]:
+        """The views on which a block has to be run."""
+        return (0,) if set(self.views) <= set(block.views) else self.views
 
     @property
     def blocks_(self) -> dict[str, Extractor]:
@@ -162,7 +190,7 @@ class FeatureStack(Extractor):
         slices = {}
         start = 0
         for name, extractor in self.blocks_.items():
-            slices[name] = slice(start, start + extractor.n_features(self.block_shape_))
+            slices[name] = slice(start, start + extractor.n_features(tuple(extractor.shape_.tolist())))
             start = slices[name].stop
         return slices
 
@@ -187,19 +215,23 @@ class FeatureStack(Extractor):
         self.given_weights()  # raises if they do not fit the blocks
 
     def n_features(self, shape: Shape) -> int:
-        if needs_square(self.views) and shape[0] != shape[1]:
-            raise DataError(f"symmetry={self.symmetry!r} needs square images, and these are {shape[0]}x{shape[1]}.")
-        return sum(extractor.n_features(self._as_seen(shape)) for extractor in self.extractors)
+        require_fit(self.symmetry, shape)
+        return sum(extractor.n_features(self.shape_for(extractor, shape)) for extractor in self.extractors)
 
     def working_memory(self, shape: Shape) -> float:
-        return sum(extractor.working_memory(self._as_seen(shape)) for extractor in self.extractors)
+        total = 0.0
+        for block in self.extractors:
+            seen = self.shape_for(block, shape)
+            total += len(self.views_for(block)) * (block.working_memory(seen) + FLOAT_BYTES * block.n_features(seen))
+        return total
 
     def learn(self, batch: np.ndarray, for_scale: int | None = None) -> None:
         """Fit the extractors on the batch, and then the means and scales on all of it or on its first `for_scale`."""
         if not len(batch):
             raise DataError("There are no images to fit the stack on.")
-        seen = some_bands(batch, self.bands)
-        self.extractors_ = [clone(extractor).fit(seen) for extractor in self.extractors]
+        seen = self.as_seen(batch)
+        blocks = list(map(clone, self.extractors))
+        self.extractors_ = list(in_threads(lambda block: block.fit(seen[block.sees_detail]), blocks, self.n_jobs))
         self.shape_ = np.array(batch.shape[1:], np.int64)
 
         mean, variances = self._moments(batch[:for_scale])
@@ -231,20 +263,25 @@ class FeatureStack(Extractor):
         if not self.mean_.dtype == self.scale_.dtype == np.float32:
             raise DataError("The stack's means and scales must be float32.")
         for extractor in self.extractors_:
-            extractor.check_state(self._as_seen(shape))
+            extractor.check_state(self.shape_for(extractor, shape))
 
     def _means(self, batch: np.ndarray) -> list[tuple[Extractor, np.ndarray]]:
         """Each extractor, with its vectors averaged over the views."""
-        batch = some_bands(batch, self.bands)
-        means = [extractor.vectors(batch) for extractor in self.extractors_]
-        for number in self.views[1:]:
-            seen = view(batch, number)
-            for extractor, total in zip(self.extractors_, means, strict=True):
-                total += extractor.vectors(seen)
-        if len(self.views) > 1:
-            for total in means:
-                total /= len(self.views)
-        return list(zip(self.extractors_, means, strict=True))
+        seen = self.as_seen(batch)
+        turned: dict[bool, np.ndarray] = {}  # all the views as one batch, since a call can take longer than an image
+        means = []
+        for block in self.extractors_:
+            pixels = seen[block.sees_detail]
+            if len(self.views_for(block)) == 1:
+                means.append((block, block.vectors(pixels)))
+                continue
+            if block.sees_detail not in turned:
+                turned[block.sees_detail] = np.concatenate([view(pixels, number) for number in self.views])
+            total, *others = np.split(block.vectors(turned[block.sees_detail]), len(self.views))
+            for vectors in others:
+                total += vectors
+            means.append((block, total / np.float32(len(self.views))))
+        return means
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
         np.concatenate([rooted(extractor, means) for extractor, means in self._means(batch)], axis=1, out=out)
@@ -259,14 +296,29 @@ class FeatureStack(Extractor):
         """
         maps = {}
         weights = weights.astype(np.float64)
-        views = {number: view(some_bands(image[None], self.bands), number)[0] for number in self.views}
+        seen = self.as_seen(image[None])
         for (name, at), (extractor, means) in zip(self.slices_.items(), self._means(image[None]), strict=True):
             values = means[0]
             made = values != 0
             scaled_roots = features[at] + self.mean_[at] * self.scale_[at].astype(float)
             earned = np.where(made, weights[at] * scaled_roots, 0)
             per_unit = earned / np.where(made, values, 1)
-            usual = extractor.footprint(self.block_shape_, weights[at] * features[at] - earned)
-            parts = [undo(extractor.attribute(seen, per_unit) + usual, number) for number, seen in views.items()]
-            maps[name] = np.asarray(sum(parts)) / len(views)
+            batch = seen[extractor.sees_detail]
+            usual = extractor.footprint(batch.shape[1:], weights[at] * features[at] - earned)
+            parts = [
+                undo(extractor.attribute(view(batch, number)[0], per_unit) + usual, number)
+                for number in self.views_for(extractor)
+            ]
+            maps[name] = _enlarged(np.asarray(sum(parts)) / len(parts), image.shape)
         return maps
+
+
+def _enlarged(amounts: np.ndarray, shape: Shape) -> np.ndarray:
+    """A map with the same sum, at the size of an image that it may be smaller than."""
+    if amounts.shape == shape[:2]:
+        return amounts
+    down, across = (
+        cover(length, np.arange(count) * length / count, length / count)
+        for length, count in zip(shape, amounts.shape, strict=False)
+    )
+    return down @ amounts @ across.T

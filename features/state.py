@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .base import Extractor
 from .registry import extractor_class
 from .stack import FeatureStack
 
@@ -14,6 +15,8 @@ Arrays = dict[str, np.ndarray]
 
 def plain(value: Any) -> Any:
     """A parameter as JSON can hold it. A dict becomes pairs, since its keys need not be text."""
+    if isinstance(value, Extractor):
+        return settings_of(value)
     if isinstance(value, Mapping):
         return {"pairs": plain(list(value.items()))}
     if isinstance(value, tuple | list):
@@ -24,7 +27,7 @@ def plain(value: Any) -> Any:
 def unplain(value: Any) -> Any:
     """The inverse of `plain`."""
     if isinstance(value, dict):
-        return dict(unplain(value["pairs"]))
+        return _extractor_from(value) if "kind" in value else dict(unplain(value["pairs"]))
     return tuple(map(unplain, value)) if isinstance(value, list) else value
 
 
@@ -41,6 +44,8 @@ def arrays_of(estimator: Any, prefix: str) -> Arrays:
     arrays = {_stored_name(prefix, name): getattr(estimator, name) for name in estimator.state}
     for number, extractor in enumerate(getattr(estimator, "extractors_", ())):
         arrays |= arrays_of(extractor, f"{prefix}.{number}")
+    for name in getattr(estimator, "parts", ()):
+        arrays |= arrays_of(getattr(estimator, f"{name}_"), f"{prefix}.{name}")
     return arrays
 
 
@@ -53,17 +58,24 @@ def set_arrays(estimator: Any, arrays: Arrays, prefix: str) -> None:
     """Give an estimator its own arrays back, from the result of `arrays_of`."""
     for name in estimator.state:
         setattr(estimator, name, np.array(arrays[_stored_name(prefix, name)]))
+    for name, part in getattr(estimator, "parts", {}).items():
+        setattr(estimator, f"{name}_", copy(part))
+        set_arrays(getattr(estimator, f"{name}_"), arrays, f"{prefix}.{name}")
+
+
+def _extractor_from(settings: Mapping[str, Any]) -> Extractor:
+    return extractor_class(settings["kind"])(**parameters_from(settings))
 
 
 def restore_stack(settings: Mapping[str, Any], arrays: Arrays, prefix: str) -> FeatureStack:
     """The fitted stack with these settings and arrays. Only built-in extractors can be made."""
-    blocks = [extractor_class(block["kind"])(**parameters_from(block)) for block in settings["blocks"]]
+    blocks = list(map(_extractor_from, settings["blocks"]))
     stack = FeatureStack(blocks, **parameters_from(settings))
     set_arrays(stack, arrays, prefix)
     stack.extractors_ = [copy(block) for block in blocks]
     for number, extractor in enumerate(stack.extractors_):
         set_arrays(extractor, arrays, f"{prefix}.{number}")
-        extractor.shape_ = np.array(stack.block_shape_, np.int64)
+        extractor.shape_ = np.array(stack.shape_for(extractor, tuple(stack.shape_.tolist())), np.int64)
     return stack
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..data.support.errors import DataError
+
 # A view's number is a sum of these. The transposition comes last.
 MIRRORED = 1
 UPSIDE_DOWN = 2
@@ -10,9 +12,10 @@ TRANSPOSED = 4
 SYMMETRIES = {"none": (0,), "mirror": (0, 1), "flips": (0, 1, 2, 3), "turns": (0, 3, 5, 6), "all": tuple(range(8))}
 
 
-def needs_square(views: tuple[int, ...]) -> bool:
-    """Whether some of these views swap the height with the width."""
-    return any(number & TRANSPOSED for number in views)
+def require_fit(symmetry: str, shape: tuple[int, ...]) -> None:
+    """Raise if some of its views swap the height with the width, and those differ."""
+    if shape[0] != shape[1] and any(number & TRANSPOSED for number in SYMMETRIES.get(symmetry, ())):
+        raise DataError(f"symmetry={symmetry!r} needs square images, and these are {shape[0]}x{shape[1]}.")
 
 
 def _flip(number: int) -> tuple[slice, slice]:
@@ -32,3 +35,22 @@ def view(batch: np.ndarray, number: int) -> np.ndarray:
 def undo(seen: np.ndarray, number: int) -> np.ndarray:
     """Bring a `(height, width)` map of a view back onto the original picture."""
     return (seen.T if number & TRANSPOSED else seen)[_flip(number)]
+
+
+def order_in_view(side: int, number: int) -> np.ndarray:
+    """`(side * side,)`: for each place in a view of a square, the place in the square that it shows."""
+    places = np.arange(side * side).reshape(side, side)[_flip(number)]
+    return (places.T if number & TRANSPOSED else places).ravel()
+
+
+def vectors_in_view(vectors: np.ndarray, number: int) -> np.ndarray:
+    """Where vectors `(..., 2)`, down and across, point in a view."""
+    flipped = vectors * np.array([flip.step for flip in _flip(number)], vectors.dtype)
+    return flipped[..., ::-1] if number & TRANSPOSED else flipped
+
+
+def folded(places: np.ndarray, views: tuple[int, ...]) -> np.ndarray:
+    """Places `(n, 2)`, down and across from -0.5 to 0.5, as numbers in that range that are the same in all the views."""
+    is_flipped = [any(number & flip for number in views) for flip in (UPSIDE_DOWN, MIRRORED)]
+    places = np.where(is_flipped, 2 * np.abs(places) - np.float32(0.5), places)
+    return np.sort(places, axis=1) if any(number & TRANSPOSED for number in views) else places

@@ -7,7 +7,7 @@ import numpy as np
 from ..data.arrays import resize
 from ..data.support.rules import POSITIVE, Rule, number, one_of, several, whole
 from .bag import DEFAULT_GRID, DEFAULT_WORDS, Bag, Lattice
-from .base import Extractor, PresetContext, Shape
+from .base import TINY_IMAGE, Extractor, PresetContext, Shape
 
 PRESET_PATCH_SIZE = 5
 PRESET_SCALES = (1, 0.5, 0.25)
@@ -119,7 +119,9 @@ class BagOfVisualWords(Bag):
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
         short_side = min(context.shape[:2])
         scales = tuple(scale for scale in PRESET_SCALES if scale == 1 or short_side * scale >= SHORTEST_SCALED_SIDE)
-        return [cls("auto", PRESET_PATCH_SIZE, grid="auto", smooth=True, scales=scales, random_state=context.seed)]
+        words = cls("auto", PRESET_PATCH_SIZE, grid="auto", smooth=True, scales=scales, random_state=context.seed)
+        is_minor = "fisher" in context.blocks and context.shape[0] * context.shape[1] > TINY_IMAGE
+        return [words.set_params(stride=2) if is_minor and context.preset != "best" else words]
 
     def for_tuning(self, shape: Shape) -> Self:
         cheap = super().for_tuning(shape)

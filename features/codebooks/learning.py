@@ -13,6 +13,7 @@ LARGEST_SUM = 126  # and so the largest weight: one short of int8's limit, since
 COARSER = 1.03  # for a word whose sums rounding has taken past their limit
 TEXTURED = 0.02  # a patch has texture if its variance is above this share of the contrast floor
 ENOUGH_TEXTURED = 0.25  # of a sample; with less, patches are sought where the texture is
+SYMMETRIC_ROUNDS = 10  # of K-means, for the few words of learned descriptors
 KMEANS_BATCH = 2048  # patches in a step; one pass in such steps gives words as good as many do
 
 
@@ -60,13 +61,14 @@ def normalise(patches: np.ndarray, floor: float) -> np.ndarray:
     return centred
 
 
-def round_to_int8(filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def round_to_int8(filters: np.ndarray, centred: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Round centred rows to int8 rows that sum to zero; returns those and their gains.
 
     Such a row gives the same dot product with a patch as with the centred patch, so kernels can use raw pixels. Each is
-    as fine as the quickest tile for CPUs without VNNI allows, which is about 6 bits.
+    as fine as the quickest tile for CPUs without VNNI allows, which is about 6 bits. Unless `centred`, the rows
+    are only rounded.
     """
-    filters = filters - filters.mean(axis=1, keepdims=True)
+    filters = filters - filters.mean(axis=1, keepdims=True) * centred
     gains = np.maximum(largest_short_sum(filters), 1e-6) / LARGEST_SUM
     rounded = _rounded(filters / gains[:, None])
     while len(coarser := np.flatnonzero(~fits_short_sums(rounded))):
@@ -78,7 +80,38 @@ def round_to_int8(filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _rounded(exact: np.ndarray) -> np.ndarray:
     low = np.floor(exact)
     rank = np.argsort(np.argsort(low - exact, axis=1), axis=1)  # round up the values nearest to the next integer
-    return (low + (rank < -low.sum(axis=1, keepdims=True))).astype(np.int8)
+    return (low + (rank < (exact - low).sum(axis=1, keepdims=True).round())).astype(np.int8)
+
+
+def _whitening(patches: np.ndarray, epsilon: float) -> np.ndarray:
+    """ZCA, which keeps each value where it is in the patch."""
+    variances, axes = np.linalg.eigh((patches.T @ patches).astype(np.float64) / len(patches))
+    return axes / np.sqrt(np.maximum(variances, 0) + epsilon) @ axes.T
+
+
+def learn_symmetric_words(
+    patches: np.ndarray, orders: np.ndarray, n_words: int, floor: float, epsilon: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Int8 filters and gains for unit words, of which every view and its negative is a word too.
+
+    `orders (views, values)` rearranges a patch into each view. This is K-means in which each patch is first turned,
+    and given the sign, that suits its nearest word best.
+    """
+    views = normalise(patches, floor)[:, orders]
+    whitening = _whitening(views.reshape(-1, orders.shape[1]), epsilon).astype(np.float32)
+    white = views.reshape(-1, orders.shape[1]) @ whitening
+    words = rng.standard_normal((n_words, orders.shape[1]), np.float32) / 100  # so that none is zero
+    words += white[rng.integers(len(white), size=n_words)]
+    each = np.arange(len(patches))
+    for _ in range(SYMMETRIC_ROUNDS):
+        words /= np.linalg.norm(words, axis=1, keepdims=True)
+        responses = (white @ words.T).reshape(len(patches), -1)
+        best = np.abs(responses).argmax(axis=1)
+        view, word = np.divmod(best, n_words)
+        members = np.zeros((n_words, len(patches)), np.float32)
+        members[word, each] = np.sign(responses[each, best])
+        words += members @ white[each * len(orders) + view]
+    return round_to_int8(words / np.linalg.norm(words, axis=1, keepdims=True) @ whitening.astype(np.float64))
 
 
 def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: float, unit: bool, seed: int) -> Codebook:
@@ -87,8 +120,7 @@ def learn_codebook(patches: np.ndarray, n_words: int, floor: float, epsilon: flo
 
     with single_threaded_libraries():  # so that the codebook does not depend on the number of threads
         patches = normalise(patches, floor)
-        variances, axes = np.linalg.eigh((patches.T @ patches).astype(np.float64) / len(patches))
-        whitening = axes / np.sqrt(np.maximum(variances, 0) + epsilon) @ axes.T  # ZCA
+        whitening = _whitening(patches, epsilon)
         white = patches @ whitening.astype(np.float32)
         # Flat patches would all claim the same word, so they are left out unless there is nothing else.
         textured = white[np.einsum("ij,ij->i", white, white) > 0]

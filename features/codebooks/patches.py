@@ -8,6 +8,7 @@ import numpy as np
 from ...data.support.threads import spans
 from ..kernels import cpu
 from ..kernels.patches import SLACK, lay_out
+from ..kernels.spots import code_spots
 from ..kernels.tile import PATCHES, pack
 from ..kernels.words import pool_distances, pool_threshold, respond
 from .pooling import Pooling
@@ -56,10 +57,13 @@ class Patches:
         n, height, width, channels = batch.shape
         columns = (width - size) // stride + 1
         run = size * channels
-        row, column = np.divmod(np.maximum(plan.order, 0), columns)
-        self.offsets = (column * height + row * stride) * run
-        shares = plan.shares.indptr.astype(np.intp), plan.shares.indices.astype(np.intp), plan.shares.data
-        self.layout = (self.offsets, plan.starts, shares)
+        key = columns, height, stride, run
+        if key not in plan.layouts:
+            row, column = np.divmod(np.maximum(plan.order, 0), columns)
+            shares = plan.shares.indptr.astype(np.intp), plan.shares.indices.astype(np.intp), plan.shares.data
+            plan.layouts[key] = (column * height + row * stride) * run, plan.starts, shares
+        self.layout = plan.layouts[key]
+        self.offsets = self.layout[0]
         self.cells = plan.shares.shape[1]
         self.filters = filters
         self.strips = np.zeros((n, columns * height * run + SLACK), filters.path.arithmetic.pixels)
@@ -87,6 +91,11 @@ class Patches:
         out = self._sums(2)
         pool_threshold(self.strips, self.scales, self.layout, self.filters.bank, self.filters.gains, float(cut), out)
         return out
+
+    def write_spots(self, cut: float, out: np.ndarray) -> None:
+        """For a plan from `in_bands`: see `code_spots`."""
+        filters = self.filters
+        code_spots(self.strips, self.scales, self.offsets, (filters.bank, filters.gains, filters.count), cut, out)
 
     def pool_distances(self, norms: np.ndarray, energies: np.ndarray) -> np.ndarray:
         """Mean triangle codes, or with no energies the share of patches nearest each word: `(n, cells, 1, filters)`."""

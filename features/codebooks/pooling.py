@@ -1,8 +1,9 @@
 """Grids of cells, and the order in which the kernels visit the patches in them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -45,7 +46,8 @@ def sliding(length: int, step: int) -> np.ndarray:
     return ((offset >= 0) & (offset < 2 * step)) / (2 * step)
 
 
-class Pooling(NamedTuple):
+@dataclass(frozen=True)
+class Pooling:
     """Patch positions in the order of their slots. `kernels/words.py` explains slots and atoms.
 
     The tile reads indices as `np.intp`, which is not numpy's default everywhere.
@@ -54,6 +56,7 @@ class Pooling(NamedTuple):
     order: np.ndarray  # (slots,) flat position in (rows, columns), or -1 for padding
     starts: np.ndarray  # (atoms + 1,)
     shares: sparse.csr_array  # (atoms, cells)
+    layouts: dict[Any, Any] = field(default_factory=dict)  # the same as the kernels take it, kept by `Patches`
 
 
 def pooling(grids: Sequence[Grid]) -> Pooling:
@@ -82,3 +85,19 @@ def unpooled(positions: np.ndarray) -> Pooling:
     order[::PATCHES] = positions
     identity = sparse.csr_array(sparse.identity(len(positions), np.float32))
     return Pooling(order, np.arange(len(positions) + 1, dtype=np.intp) * PATCHES, identity)
+
+
+def cover(length: int, starts: np.ndarray, extent: float) -> np.ndarray:
+    """`(length, patches)`: each pixel's share of each patch along one axis, given where they start, in pixels."""
+    pixels = np.arange(length)[:, None]
+    overlap = np.maximum(np.minimum(pixels + 1, starts + extent) - np.maximum(pixels, starts), 0)
+    return overlap / overlap.sum(axis=0)
+
+
+@lru_cache(maxsize=32)
+def in_bands(rows: int, columns: int) -> Pooling:
+    """A plan that pools nothing, and has each two rows of patches as an atom."""
+    order = np.arange(rows * columns, dtype=np.intp).reshape(-1, 2 * columns)
+    order = np.pad(order, [(0, 0), (0, -2 * columns % PATCHES)], constant_values=-1)
+    starts = np.arange(len(order) + 1, dtype=np.intp) * order.shape[1]
+    return Pooling(order.ravel(), starts, sparse.csr_array((len(order), 0), dtype=np.float32))

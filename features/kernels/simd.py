@@ -8,12 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from ...data.support.compile import intrinsic
+from ...data.support.compile import inlined, intrinsic
 
 LANES = 16
 FLOAT = ir.FloatType()
@@ -165,6 +166,12 @@ def as_float(typing: Any, bits: Any) -> Any:
 def as_bits(typing: Any, value: Any) -> Any:
     """The bits of a float32."""
     return types.int32(types.float32), lambda context, builder, signature, values: builder.bitcast(values[0], INT)
+
+
+@inlined
+def sortable(bits: np.int32) -> np.int32:
+    """Turn a float's bits into an integer that sorts as the float does, and back. Only integers' extremes vectorise."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @intrinsic

@@ -10,7 +10,7 @@ encoded once, however many cells overlap on it.
 import numpy as np
 
 from ...data.support.compile import inlined, kernel, summing_kernel
-from .simd import LANES, as_bits, load, splat, store
+from .simd import LANES, as_bits, load, sortable, splat, store
 from .tile import PATCHES, pool_tile, write_tile
 
 Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -72,12 +72,10 @@ def respond(
 
 @kernel
 def _count_nearest(z: np.ndarray, norms: np.ndarray, sums: np.ndarray) -> None:
-    # The search runs on integers that sort as the floats do, because a minimum over floats does not vectorise.
     keys = z.view(np.int32)
     best = np.int32(2**31 - 1)
     for word in range(len(norms)):
-        bits = as_bits(norms[word] - np.float32(2) * z[word])
-        key = np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+        key = sortable(as_bits(norms[word] - np.float32(2) * z[word]))
         keys[word] = key
         best = min(best, key)
     nearest = last = np.int32(len(norms))

@@ -13,7 +13,7 @@ from ...features.stack import FeatureStack, some_bands
 from ...features.state import arrays_of, restore_stack, settings_of
 from ..engine.labelled import LabelledImages
 from .bands import telling_bands
-from .presets import Preset, default_grid, size_codebooks
+from .presets import Preset, default_grid, size_blocks
 from .settings import Settings
 from .tuning import Sample, tune
 
@@ -78,7 +78,7 @@ def _tune_and_learn(
         shape = seen.batch.shape[1:]
         unfitted = settings.unfitted_stack(shape).set_params(bands=None)
         stack, validated = tune(unfitted, seen, default_grid(n_images), threads)
-    stack = size_codebooks(stack, settings.budgets, shape, n_images).set_params(bands=bands)
+    stack = size_blocks(stack, settings.budgets, shape, n_images).set_params(bands=bands)
     stack.n_jobs = threads
     stack.learn(sample.batch, for_scale=int(np.clip(n_images // SCALE_FROM_ONE_IN, *SCALE_FROM)))
     stack.n_jobs = 1  # from here on, the engine has the threads

@@ -10,31 +10,37 @@ from sklearn.base import clone
 
 from ...data.support.rules import is_auto
 from ...features.bag import Bag
-from ...features.base import Shape
-from ...features.stack import FeatureStack
+from ...features.base import TINY_IMAGE, Shape
+from ...features.pooled import Pooled
+from ...features.stack import FeatureStack, small_size
 
 TILE_WORDS = 64  # the encoder takes words in whole tiles of up to this many, so any fewer would cost the same
 LARGE_SET = 60_000  # beyond this many images there is data for more weights...
 COLUMN_GROWTH = 0.15  # ...so the columns grow by this power of the images...
 MOST_COLUMN_GROWTH = 1.5  # ...up to this factor
+MINOR_SHARE = 0.15  # of the work goes to codebooks where pooled descriptors do most of it
 IMAGES_FOR_GRID = {2: 5_000, 3: 15_000}  # a large set can afford more cells than a sample of it suggests
 
 
 class Preset(NamedTuple):
-    """What a run may spend."""
+    """What a run may spend. The first five decide the cost of a prediction, which no small set can raise."""
 
-    side: int  # the working size is at most side x side pixels
+    side: int  # the working size is at most side x side pixels...
+    small_side: int  # ...and this, for blocks that are encoded once for each view, beside blocks that are not
+    plain_side: int  # the working size when there are only blocks of the first kind
+    points: int  # that each block of local descriptors pools
+    work: float  # multiply-adds for the codebooks of words and phrases, in all views
+    least_work: float  # a large set gets less for each image, down to this...
+    total_work: float  # ...so as to stay within this for them all
     sample: int  # images that validation looks at
     most_words: int  # in one codebook
     columns: int  # for all the codebooks together
-    work: float  # multiply-adds for each image, however many there are...
-    total_work: float  # ...or for all the training images together, if that allows more
 
 
 PRESETS = {
-    "fast": Preset(side=64, sample=500, most_words=512, columns=4_000, work=40e6, total_work=2e11),
-    "default": Preset(side=128, sample=800, most_words=2048, columns=16_000, work=250e6, total_work=2e12),
-    "best": Preset(side=128, sample=2000, most_words=8192, columns=80_000, work=3000e6, total_work=8e12),
+    "fast": Preset(128, 56, 64, 900, 80e6, 40e6, 2e11, sample=500, most_words=512, columns=4_000),
+    "default": Preset(256, 64, 128, 2400, 300e6, 250e6, 2e12, sample=800, most_words=2048, columns=16_000),
+    "best": Preset(256, 128, 128, 24_000, 6000e6, 3000e6, 8e12, sample=2000, most_words=8192, columns=80_000),
 }
 
 
@@ -43,11 +49,18 @@ def default_grid(n_images: int) -> int:
     return max((grid for grid, needed in IMAGES_FOR_GRID.items() if n_images >= needed), default=1)
 
 
-def size_codebooks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int) -> FeatureStack:
-    """Give each codebook left at "auto" an equal share of the budget, once the grid and the views are known."""
+def size_blocks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int) -> FeatureStack:
+    """Fit whatever is left at "auto" to the budget, once the grid and the views are known. Codebooks share alike."""
     stack = clone(stack)
-    shape = (*shape[:2], min(shape[2], 3))  # more bands take more time, and not words from the budget
-    work_left = max(preset.work, preset.total_work / n_images) / len(stack.views)
+    stack.extractors = [
+        block.with_points(shape, preset.points * block.usual_weight**2) if isinstance(block, Pooled) and block.stride_is_open else block
+        for block in stack.extractors
+    ]
+    has_minor_codebooks = shape[0] * shape[1] > TINY_IMAGE and any(block.sees_detail for block in stack.extractors)
+    shape = (*small_size(shape, stack.small_side), min(shape[2], 3))  # more bands take more time, and not fewer words
+    work_left = np.clip(preset.total_work / n_images, preset.least_work, preset.work) / len(stack.views)
+    if has_minor_codebooks:
+        work_left *= MINOR_SHARE
     columns_left = preset.columns * np.clip((n_images / LARGE_SET) ** COLUMN_GROWTH, 1, MOST_COLUMN_GROWTH)
     bags = [block for block in stack.extractors if isinstance(block, Bag) and is_auto(block.n_words)]
     bags.sort(key=lambda bag: bag.work(shape))  # what a cheap one leaves goes on to the others

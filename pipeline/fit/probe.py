@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.support.threads import in_threads
 from ...features.stack import FeatureStack, rooted, spread
 from ...features.symmetry import SYMMETRIES, view
 
@@ -62,11 +63,19 @@ class Probe:
     """Gives the Gram matrix of a sample's features under any candidate."""
 
     def __init__(self, stack: FeatureStack, batch: np.ndarray, n_jobs: int) -> None:
-        blocks = zip(stack.names, stack.extractors, strict=True)
-        self._blocks = {name: _BlockProbe(extractor, batch, n_jobs) for name, extractor in blocks}
+        self._seen = stack.as_seen(batch)
+        self._originals = dict(zip(stack.names, stack.extractors, strict=True))
+        self._n_jobs = n_jobs
+        self._blocks: dict[str, _BlockProbe] = {}
+
+    def _start(self, name: str) -> _BlockProbe:
+        block = self._originals[name]
+        return _BlockProbe(block, self._seen[block.sees_detail], self._n_jobs)
 
     def gram(self, candidate: Candidate) -> np.ndarray:
         """`features @ features.T`, which is a weighted sum of the blocks' own."""
+        new = [name for name in candidate.weights if name not in self._blocks]
+        self._blocks |= zip(new, in_threads(self._start, new, self._n_jobs), strict=True)
         terms = (
             self._blocks[name].gram(candidate.grid, candidate.symmetry) * weight**2
             for name, weight in candidate.weights.items()

@@ -13,9 +13,9 @@ from ...data.prepare import LONGEST_SIDE, Preparation
 from ...data.support.errors import listing
 from ...data.support.rules import AUTO, FLAG, POSITIVE, SEED, Rule, enforce, is_auto, one_of, several, whole
 from ...features.bag import Bag
-from ...features.base import Extractor, PresetContext, Shape
+from ...features.base import TINY_IMAGE, Extractor, PresetContext, Shape
 from ...features.registry import BUILT_IN, extractor_class, split_names
-from ...features.stack import WEIGHTS, FeatureStack
+from ...features.stack import WEIGHTS, FeatureStack, small_size
 from ...features.symmetry import SYMMETRIES
 from ..linear.estimators import CLASS_WEIGHT, CLASSIFIERS, LinearClassifier
 from .presets import PRESETS, Preset
@@ -26,6 +26,7 @@ def _names_features(value: Any) -> bool:
     return value is None or isinstance(value, Extractor) or several(one_of(*BUILT_IN)).accepts(names)
 
 
+USUAL_GRID = 2  # beside pooled descriptors
 SIDE = whole(1, LONGEST_SIDE)
 RULES = {
     "preset": one_of(*PRESETS),
@@ -95,7 +96,15 @@ class Settings:
         """The preparation for training images with these facts."""
         size = None if is_auto(self.image_size) else tuple(np.broadcast_to(self.image_size, 2).tolist())
         white = None if is_auto(self.white_level) else float(self.white_level)
-        return Preparation.fit(facts, self.budgets.side, size, white, self.bands)
+        side = self.budgets.side if self._sees_detail else self.budgets.plain_side
+        return Preparation.fit(facts, side, size, white, self.bands)
+
+    @property
+    def _sees_detail(self) -> bool:
+        """Whether any of the blocks can afford a large working size."""
+        if isinstance(self.features, Extractor):
+            return any(block.sees_detail for block in getattr(self.features, "extractors", [self.features]))
+        return any(extractor_class(name).sees_detail for name in self._block_names())
 
     @property
     def may_drop_bands(self) -> bool:
@@ -109,9 +118,7 @@ class Settings:
         elif isinstance(self.features, Extractor):
             stack = FeatureStack([clone(self.features)])
         else:
-            context = PresetContext(self.preset, shape, self._block_names(), self.seed)
-            blocks = [block for name in context.blocks for block in extractor_class(name).for_preset(context)]
-            stack = FeatureStack(blocks, symmetry="auto")
+            stack = self._named_stack(shape)
         if not is_auto(self.symmetry):
             stack.symmetry = self.symmetry
         if not is_auto(self.weights):
@@ -122,6 +129,22 @@ class Settings:
                 block.set_params(grid=self.grid)
             if isinstance(block, Bag) and is_auto(block.n_words):
                 block.n_words = self.n_words
+        return stack
+
+    def _named_stack(self, shape: Shape) -> FeatureStack:
+        stack = FeatureStack([], symmetry="auto", small_side=self.budgets.small_side if self._sees_detail else None)
+        names = self._block_names()
+        if self.features is None:
+            names = tuple(name for name in names if extractor_class(name).earns_its_time(self.preset, shape))
+        small = (*small_size(shape, stack.small_side), shape[2])
+        for kind in map(extractor_class, names):
+            context = PresetContext(self.preset, shape if kind.sees_detail else small, names, self.seed)
+            stack.extractors = [*stack.extractors, *kind.for_preset(context)]
+        if self.features is None and shape[0] * shape[1] > TINY_IMAGE and any(block.sees_detail for block in stack.extractors):
+            # The pooled descriptors decide, and trying other grids and weights would take as long as training does.
+            stack.weights = dict(zip(stack.names, (block.usual_weight for block in stack.extractors), strict=True))
+            if is_auto(self.grid):
+                stack.extractors = [block.with_grid(USUAL_GRID) for block in stack.extractors]
         return stack
 
     def _block_names(self) -> tuple[str, ...]:

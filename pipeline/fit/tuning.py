@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ...data.support.errors import DataError
+from ...data.support.once import once
 from ...data.support.rules import is_auto
 from ...features.base import GRIDS, Extractor, Shape
 from ...features.stack import FeatureStack
@@ -14,6 +15,7 @@ from .probe import Candidate, Probe
 from .ridge import RidgeScore, RidgeScorer
 
 MINOR_WEIGHT = 1 / 8  # where the other blocks start, beside leading ones
+LESSER_WEIGHT = 1 / 4  # of the largest; such a block has next to no say in which symmetry does best
 WEIGHT_FACTORS = (4.0, 16.0, 64.0)  # tried on each weight, up and down; finer steps are lost in the noise
 
 Trial = tuple[Candidate, RidgeScore]
@@ -54,7 +56,8 @@ def tune(stack: FeatureStack, sample: Sample, default_grid: int, n_jobs: int) ->
 
 def first_score(stack: FeatureStack, batch: np.ndarray, scorer: RidgeScorer, n_jobs: int) -> RidgeScore:
     """The score of a stack as it stands, without the blocks that others can stand in for."""
-    cheap = FeatureStack([block for block in stack.extractors if not _has_stand_in(block, stack)])
+    blocks = [block for block in stack.extractors if not _has_stand_in(block, stack)]
+    cheap = FeatureStack(blocks, small_side=stack.small_side)
     return scorer.score(Probe(cheap, batch, n_jobs).gram(_first_candidate(cheap, 1, batch.shape[1:])))
 
 
@@ -81,7 +84,7 @@ def _open_weights(stack: FeatureStack) -> list[str]:
 
 def _resolved(stack: FeatureStack, candidate: Candidate) -> FeatureStack:
     resolved = clone(stack)
-    resolved.extractors = [extractor.with_grid(candidate.grid) for extractor in stack.extractors]
+    resolved.extractors = [extractor.with_grid(candidate.grid).with_symmetry(candidate.symmetry) for extractor in stack.extractors]
     resolved.weights = tuple(candidate.weights.get(name, 1.0) for name in stack.names)
     resolved.symmetry = candidate.symmetry
     return resolved
@@ -110,7 +113,11 @@ class _Search:
         self._probe = Probe(stack, batch, n_jobs)
         self._scorer = scorer
         self.best = start
-        self._best_score = scorer.score(self._probe.gram(start))
+
+    @once
+    def _best_score(self) -> RidgeScore:
+        """Not worked out for the start unless it is needed, since that runs every block."""
+        return self._scorer.score(self._probe.gram(self.best))
 
     def _score(self, candidate: Candidate) -> RidgeScore:
         return self._scorer.score(self._probe.gram(candidate), start=self._best_score.ridge)
@@ -165,7 +172,8 @@ class _Search:
             if symmetry == "none" or contains_a_failure or not _fits(self._stack, candidate, self._shape):
                 continue
             score = self._score(candidate)
-            if self._scorer.harms_a_class(score, without_symmetry) or self._scorer.beats(self._best_score, score):
+            lesser = self._best_score if set(SYMMETRIES[self.best.symmetry]) <= set(views) else without_symmetry
+            if self._scorer.beats(lesser, score) or self._scorer.harms_a_class(score, without_symmetry):
                 failed.append(set(views))
             else:
                 self._challenge([(candidate, score)])
@@ -175,7 +183,7 @@ class _Search:
         """Those with a stand-in or a minor weight are not worth encoding for every view."""
         blocks = zip(self._stack.names, self._stack.extractors, strict=True)
         kept = {name: self.best.weights[name] for name, block in blocks if not _has_stand_in(block, self._stack)}
-        kept = {name: weight for name, weight in kept.items() if weight > MINOR_WEIGHT * max(kept.values())}
+        kept = {name: weight for name, weight in kept.items() if weight > LESSER_WEIGHT * max(kept.values())}
         if kept != self.best.weights:
             self.best = self.best._replace(weights=kept)
-            self._best_score = self._score(self.best)
+            self._best_score = self._scorer.score(self._probe.gram(self.best))

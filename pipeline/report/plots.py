@@ -300,7 +300,7 @@ def plot_hog(source: Any, subject: Any, ax: Axes | None = None) -> Axes:
     else:
         fitted = fitted_model(source)
         hog, columns = _block(fitted, HOG)
-        shape = fitted.stack.block_shape_
+        shape = tuple(hog.shape_.tolist())
         values = fitted.class_weights(subject)[0][columns]
     cells = np.maximum(hog.by_cell(shape, values) / hog.by_cell(shape, np.ones(len(values))), 0)
     row, column, orientation = np.nonzero(cells)
@@ -341,9 +341,9 @@ def plot_template(model: Any, label: Any, ax: Axes | None = None) -> Axes:
     >>> ax = plot_template(model, "brick")
     """
     fitted = fitted_model(model)
-    _, columns = _block(fitted, RawPixels)
+    raw, columns = _block(fitted, RawPixels)
     weights, _ = fitted.class_weights(label)
-    return draw_template(weights[columns].reshape(fitted.stack.block_shape_), ax)
+    return draw_template(weights[columns].reshape(raw.shape_), ax)
 
 
 def draw_template(weights: np.ndarray, ax: Axes | None = None) -> Axes:
