@@ -1,6 +1,7 @@
 """Each preset's test accuracy and cost, calibration, and unfamiliar images. Rewrites the figures in docs/accuracy.md.
 
-SETS names a folder with cifar10, fashion-mnist, eurosat3k, kth-tips and flowers1k. The first two download if absent.
+SETS names a folder with cifar10, fashion-mnist, eurosat3k, kth-tips, flowers1k and ucmerced. The first two download
+if absent.
 """
 
 import contextlib
@@ -15,7 +16,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from common import arrays, heading, measure, row, seconds, tutorial_features
+from common import arrays, heading, measure, prediction_times, row, seconds, tutorial_features
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -26,7 +27,8 @@ from visword.data.split import spread_sample
 from visword.pipeline.scoring.metrics import calibration_error
 
 DOCS = Path(__file__).parent.parent / "docs"
-SEEDS = {"cifar10": 1, "fashion-mnist": 1, "eurosat3k": 3, "kth-tips": 3, "flowers1k": 3}
+SEEDS = {"cifar10": 1, "fashion-mnist": 1, "eurosat3k": 3, "kth-tips": 3, "flowers1k": 3, "ucmerced": 3}
+SMALL_SETS = ("eurosat3k", "kth-tips", "flowers1k", "ucmerced")
 PRESETS = ("fast", "default", "best")
 PUBLISHED = {"Coates et al., 4,000 words": 79.6, "Recht et al., 256,000 filters": 84.2, "Thiry et al., four GPUs": 86.7}
 
@@ -54,18 +56,21 @@ def one_run(name: str, preset: str, seed: int) -> dict[str, Any]:
     train, labels = arrays(name, "train")
     test, answers = arrays(name, "test")
     few = spread_sample(np.unique(labels, return_inverse=True)[1], 20, np.random.default_rng(0))
-    ImageClassifier(n_words=64, cache=False).fit([train[i] for i in few], labels[few]).predict(
-        test[:2]
-    )  # loads the kernels
+    warm = ImageClassifier(preset, n_words=64, symmetry="mirror", cache=False)
+    warm.fit([train[i] for i in few], labels[few]).predict(test[:2])  # loads the kernels
     start = time.perf_counter()
     model = ImageClassifier(preset, n_jobs=2, random_state=seed).fit(train, labels)
+    training = time.perf_counter() - start
     chances = model.predict_proba(test)
     right = model.classes_[chances.argmax(axis=1)] == answers
     result = {
         "seconds": time.perf_counter() - start,
+        "training": training,
         "accuracy": right.mean(),
         "ece": calibration_error(right, chances.max(axis=1)),
     }
+    if name in SMALL_SETS:
+        result |= prediction_times(model.set_params(n_jobs=1).predict, test)
     if preset == "default" and name in ("eurosat3k", "kth-tips"):
         rng = np.random.default_rng(0)
         sizes = [(64, 64, 3), (200, 200, 3), (64, 64), (200, 200), (480, 640, 3)]
@@ -114,6 +119,32 @@ def few_images(name: str, count: int) -> str:
     return "{:.1%} / {:.1%}".format(*np.mean(accuracies, axis=0))
 
 
+def beside_networks(results: dict[tuple[str, str], dict[str, float]]) -> None:
+    import networks
+
+    methods = {preset: f"`{preset}`" for preset in PRESETS} | {name: name for name in networks.NETWORKS}
+    heading("Beside pretrained networks: test accuracy", "Set", *methods.values())
+    for name in SMALL_SETS:
+        for network in networks.NETWORKS:
+            results[name, network] = networks.one_run(network, name)
+            print(name, network, results[name, network], file=sys.stderr, flush=True)
+        row(name, *(f"{results[name, method]['accuracy']:.1%}" for method in methods))
+    heading("Milliseconds to predict an image on one thread: in a batch / alone", "Set", *methods.values())
+    for name in SMALL_SETS:
+        found = (results[name, method] for method in methods)
+        row(name, *(f"{1e3 * one['in_batch']:.1f} / {1e3 * one['alone']:.1f}" for one in found))
+    heading("The same in a batch, for models of 50 images", "Set", "`fast`", "`default`")
+    for name in SMALL_SETS:
+        train, labels = arrays(name, "train")
+        few = spread_sample(np.unique(labels, return_inverse=True)[1], 50, np.random.default_rng(0))
+        models = (ImageClassifier(one, n_jobs=1, cache=False).fit(pick(train, few), labels[few]) for one in PRESETS[:2])
+        row(name, *(f"{1e3 * prediction_times(model.predict, train)['in_batch']:.1f}" for model in models))
+    heading("Seconds to train on two threads", "Set", *methods.values())
+    for name in SMALL_SETS:
+        row(name, *(f"{results[name, method]['training']:.1f}" for method in methods))
+    row("all four", *(f"{sum(results[name, method]['training'] for name in SMALL_SETS):.1f}" for method in methods))
+
+
 def plot(results: dict[tuple[str, str], dict[str, float]], baselines: dict[str, tuple[float, float]]) -> None:
     figure = Figure((8, 4.6), dpi=110, layout="constrained")
     ax = figure.add_subplot(xscale="log", xlabel="seconds to fit and score", ylabel="test accuracy, %")
@@ -148,6 +179,7 @@ def tables(scratch: Path) -> None:
             f"{baselines[name][0]:.1%}",
             *(f"**{r['accuracy']:.1%}**, {r['seconds'] / unit:.2f} T, {r['memory']:.1f} GB" for r in found),
         )
+    beside_networks(results)
     heading("A few images a class: `default` / the tutorial stack", "Set", "5 images", "10 images")
     for name in SEEDS:
         row(name, few_images(name, 5), few_images(name, 10))

@@ -16,6 +16,7 @@ import psutil
 from PIL import Image
 from skimage import data as photographs
 from skimage.feature import hog
+from threadpoolctl import threadpool_limits
 
 from visword.data import load, read_image
 
@@ -32,6 +33,16 @@ def seconds(function: Callable[[], object], budget: float = 0.4) -> float:
         if times[0] > 5 * budget:
             break
     return min(times)
+
+
+def prediction_times(predict: Callable[[Any], object], images: Any) -> dict[str, float]:
+    """Seconds for an image on one thread: in a batch, and in a call of its own."""
+    some = images[:: len(images) // 32][:32]
+    with threadpool_limits(1):
+        return {
+            "in_batch": seconds(lambda: predict(some), 1) / len(some),
+            "alone": seconds(lambda: [predict(some[at : at + 1]) for at in range(len(some))], 1) / len(some),
+        }
 
 
 def duration(value: float) -> str:

@@ -11,12 +11,22 @@ import fasthog
 import numpy as np
 import torch
 from common import VERSUS, duration, heading, row, seconds, tiles, versus
-from skimage.feature import hog, local_binary_pattern
+from skimage.feature import fisher_vector, hog, learn_gmm, local_binary_pattern
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.image import extract_patches_2d
 from threadpoolctl import threadpool_limits
 
-from visword.features import HOG, LBP, BagOfVisualWords, ColorHistogram, RawPixels, VisualPhrases
+from visword.features import (
+    HOG,
+    LBP,
+    BagOfVisualWords,
+    ColorHistogram,
+    DenseSIFT,
+    FisherVector,
+    RawPixels,
+    VisualPhrases,
+)
 from visword.features.base import Extractor
 from visword.features.codebooks.learning import normalise
 from visword.features.kernels import cpu
@@ -164,6 +174,24 @@ def words() -> None:
     versus("`triangle`", ours(BagOfVisualWords(1024, encoding="triangle").fit(batch), batch), "sgemm", sgemm())
 
 
+def fishers() -> None:
+    heading("Fisher vectors of dense SIFT: 64 Gaussians, a descriptor every 4 pixels at one scale", *VERSUS)
+    sift = cv2.SIFT_create()
+    for side in 64, 256:
+        batch = batch_of(side, 1)[:64]
+        fisher = FisherVector(DenseSIFT(4, (1,)), 64, 62).fit(batch)
+        centres = range(10, side - 9, 4)
+        grid = [cv2.KeyPoint(x, y, 4 / 1.5, 0) for y in centres for x in centres]  # a cell is 1.5 times the size
+        described = np.vstack([sift.compute(image, grid)[1] for image in batch])
+        reduce = PCA(64).fit(described[:: len(described) // 8000])
+        mixture = learn_gmm(reduce.transform(described[:: len(described) // 4000]), n_modes=64)
+
+        def peer(image: np.ndarray, grid: list = grid, reduce: PCA = reduce, mixture: object = mixture) -> object:
+            return fisher_vector(reduce.transform(sift.compute(image, grid)[1]), mixture, improved=True)
+
+        versus(f"{side}x{side}", ours(fisher, batch), "OpenCV's SIFT, PCA, scikit-image", each(peer, batch[:16]))
+
+
 def sizes() -> None:
     heading("Batch sizes and threads", "Extractor", "1 image", "100", "50,000", "Two threads, 50,000", "12 megapixels")
     small = tiles(32, 32, 50_000)
@@ -187,6 +215,6 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        for part in hogs, histograms, words, sizes:
+        for part in hogs, histograms, words, fishers, sizes:
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part()

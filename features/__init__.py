@@ -10,15 +10,15 @@ if TYPE_CHECKING:  # for editors and type checkers only: at run time, the regist
     from .base import Extractor
     from .color import ColorHistogram
     from .fisher import FisherVector
-    from .moments import SecondOrderPooling
-    from .sift import DenseSIFT
-    from .spots import LearnedDescriptors
-    from .tints import LocalColor
     from .hog import HOG
     from .lbp import LBP
+    from .moments import SecondOrderPooling
     from .phrases import VisualPhrases
     from .raw import RawPixels
+    from .sift import DenseSIFT
+    from .spots import LearnedDescriptors
     from .stack import FeatureStack
+    from .tints import LocalColor
     from .words import BagOfVisualWords
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(

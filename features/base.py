@@ -20,6 +20,11 @@ TINY_IMAGE = 48**2  # pixels; up to this many, an image has few local descriptor
 GRIDS = (1, 2, 3, 4)  # the cells along a side that validation can choose
 
 
+def is_tiny(shape: Shape) -> bool:
+    """Whether presets rely on codebooks for such images, and not on pooled descriptors."""
+    return shape[0] * shape[1] <= TINY_IMAGE
+
+
 class PresetContext(NamedTuple):
     """What an extractor is told when it is asked for by name, so that it can size itself."""
 
@@ -214,7 +219,7 @@ class Extractor(TransformerMixin, BaseEstimator):
 
     @property
     def parts(self) -> dict[str, "Extractor"]:
-        """The unfitted extractors that this one is built on, by parameter. Their fitted clones have that name and "_"."""
+        """The unfitted extractors that this one is built on, by parameter. Once fitted, they are in `parameter_`."""
         return {}
 
     def vectors(self, batch: np.ndarray) -> np.ndarray:

@@ -38,7 +38,8 @@ class Descriptors(Extractor):
     }
     side: ClassVar[int]  # of a window, in spots
     floor: ClassVar[float] = 0  # if positive, a descriptor is divided by the root of its squared length plus this
-    importance: ClassVar[float] = 1  # in a preset: the weight of the block that pools them, and the root of its share of points
+    # In a preset, the weight of a block that pools them. Its square is the block's share of the budget of points.
+    importance: ClassVar[float] = 1
     step: int
     scales: tuple[float, ...]
     stride: float | str
@@ -108,7 +109,7 @@ class Descriptors(Extractor):
         return spots
 
     def cut(self, batch: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """`(n, windows, values)`: some descriptors of each image of a checked batch, on the scale of the spots or of 1."""
+        """`(n, windows, values)`: some descriptors of each image of a checked batch, as projections take them."""
         numbers = self.windows(batch.shape[1:]).spots_of(chosen)
         values = self.spots(batch)[:, numbers].reshape(len(batch), len(numbers), -1).astype(np.float32)
         if self.floor:

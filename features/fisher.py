@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.support.rules import Rule, whole
 from ..data.support.threads import spans
-from .base import Extractor, PresetContext, Shape
+from .base import Extractor, PresetContext, Shape, is_tiny
 from .codebooks.mixture import Mixture, Scorer, learn_mixture
 from .descriptors import Descriptors, preset_step
 from .pooled import Pooled
@@ -103,10 +103,11 @@ class FisherVector(Pooled):
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
         step = preset_step(context.shape)
-        count = GAUSSIANS[context.preset]
+        for_sift = GAUSSIANS[context.preset]
+        for_colour = for_sift // 2 if is_tiny(context.shape) else for_sift
         return [
-            cls(DenseSIFT(step, stride="auto"), count, random_state=context.seed),
-            cls(LocalColor(step, OCTAVES, "auto"), count, COLOR_COMPONENTS, random_state=context.seed),
+            cls(DenseSIFT(step, stride="auto"), for_sift, random_state=context.seed),
+            cls(LocalColor(step, OCTAVES, "auto"), for_colour, COLOR_COMPONENTS, random_state=context.seed),
         ]
 
     def for_tuning(self, shape: Shape) -> Self:
@@ -126,8 +127,8 @@ class FisherVector(Pooled):
     def _scorer(self) -> Scorer:
         return Scorer(Mixture(self.weights_, self.means_, self.variances_))
 
-    def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
-        out[:] = _improved(self.kept(self._scorer).gradients(self.points(batch)))
+    def pool(self, points: np.ndarray) -> np.ndarray:
+        return _improved(self.kept(self._scorer).gradients(points))
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # A plain vector is the mean of the points' own, and the improved one only rescales each of its columns.

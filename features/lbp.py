@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.arrays import to_grey
 from ..data.support.rules import Rule, number, one_of, whole
-from .base import TINY_IMAGE, Extractor, PresetContext, Shape
+from .base import Extractor, PresetContext, Shape, is_tiny
 from .histogram import PixelHistogram
 from .kernels.lbp import patterns
 
@@ -100,7 +100,7 @@ class LBP(PixelHistogram):
 
     @classmethod
     def earns_its_time(cls, preset: str, shape: Shape) -> bool:
-        return shape[0] * shape[1] <= TINY_IMAGE  # in larger images, pooled descriptors tell the same
+        return is_tiny(shape)  # in larger images, pooled descriptors tell the same
 
     def n_bins(self, channels: int) -> int:
         if self.method == "uniform":

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..data.support.libraries import single_threaded_libraries
-from .base import FLOAT_BYTES, Extractor, PresetContext, Shape
+from .base import FLOAT_BYTES, Extractor, PresetContext, Shape, is_tiny
 from .codebooks.roots import roots
 from .descriptors import Descriptors, preset_step
 from .pooled import Pooled
@@ -93,8 +93,11 @@ class SecondOrderPooling(Pooled):
 
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
-        local = LearnedDescriptors(preset_step(context.shape), stride="auto", n_words=WORDS[context.preset], random_state=context.seed)
-        return [cls(local, COMPONENTS[context.preset], random_state=context.seed)]
+        local = LearnedDescriptors(
+            preset_step(context.shape), stride="auto", n_words=WORDS[context.preset], random_state=context.seed
+        )
+        count = COMPONENTS[context.preset]
+        return [cls(local, (count - 3) // 2 if is_tiny(context.shape) else count, random_state=context.seed)]
 
     def for_tuning(self, shape: Shape) -> Self:
         return super().for_tuning(shape).set_params(n_components=min(self.n_components, TUNING_COMPONENTS))
@@ -120,10 +123,10 @@ class SecondOrderPooling(Pooled):
         lengths = _lengths(root)
         return root / lengths, inverse / (norms * lengths)
 
-    def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
-        root, _ = self._roots(self.points(batch))
+    def pool(self, points: np.ndarray) -> np.ndarray:
+        root, _ = self._roots(points)
         positions, factors = _upper_half(root.shape[1])
-        np.multiply(root.reshape(len(root), -1).take(positions, axis=1), factors, out=out)
+        return root.reshape(len(root), -1).take(positions, axis=1) * factors
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # With the weights as a matrix W, the score is the sum of W * (V @ z z') over the points, or of z' W' V z.
@@ -137,4 +140,4 @@ class SecondOrderPooling(Pooled):
 
 
 def _lengths(matrices: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(matrices).sum(axis=(1, 2), keepdims=True))
+    return np.sqrt(np.square(matrices, dtype=np.float64).sum(axis=(1, 2), keepdims=True)).astype(np.float32)

@@ -10,7 +10,7 @@ from ..data.support.libraries import single_threaded_libraries
 from ..data.support.rules import Rule, whole
 from ..data.support.threads import spans
 from .bag import DEFAULT_WORDS, Bag, Lattice
-from .base import TINY_IMAGE, Extractor, PresetContext, Shape
+from .base import Extractor, PresetContext, Shape, is_tiny
 from .codebooks.patches import Filters, Patches
 from .codebooks.pooling import Pooling, pooling, sliding
 from .words import BagOfVisualWords
@@ -146,7 +146,7 @@ class VisualPhrases(Bag):
 
     @classmethod
     def earns_its_time(cls, preset: str, shape: Shape) -> bool:
-        return preset == "best" or shape[0] * shape[1] <= TINY_IMAGE
+        return preset == "best" or is_tiny(shape)
 
     @property
     def floor(self) -> float:

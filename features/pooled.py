@@ -11,7 +11,7 @@ from ..data.support.errors import DataError
 from ..data.support.libraries import single_threaded_libraries
 from ..data.support.rules import SEED, Rule, is_auto, number, one_of, whole
 from ..data.support.threads import spans
-from .base import FLOAT_BYTES, TINY_IMAGE, Extractor, Shape
+from .base import FLOAT_BYTES, Extractor, Shape, is_tiny
 from .codebooks.projection import PLACE, Projection, Projector, learn_projection
 from .descriptors import Descriptors
 from .kernels import cpu
@@ -24,6 +24,7 @@ DESCRIPTORS_PER_FEATURE = 1.5
 DESCRIPTORS_TO_LEARN_FROM = (4_000, 50_000)
 CHOICE = 4  # ...from images that have this many times as many...
 FEWEST_IMAGES = 64  # ...and enough of those to have some variety
+WHOLE_NUMBERS = ("views_", "compasses_", "filters_")
 TUNING_POINTS = 400  # in an image are enough to compare settings
 SHORTEST_PRESET_SIDE = 24  # pixels; a thinner image has next to no descriptors
 
@@ -38,7 +39,7 @@ class Pooled(Extractor):
     leads = True
     sees_detail = True
     chunk_pixels = 2**17
-    state: ClassVar[tuple[str, ...]] = ("compasses_", "filters_", "gains_", "shifts_")
+    state: ClassVar[tuple[str, ...]] = ("views_", "compasses_", "filters_", "gains_", "shifts_")
     rules: ClassVar[dict[str, Rule]] = {
         "descriptors": Rule(lambda value: value is None or isinstance(value, Descriptors), "local descriptors or None"),
         "n_components": whole(1, 510),
@@ -52,14 +53,15 @@ class Pooled(Extractor):
     position: float
     symmetry: str
     random_state: int | None
+    _kept: dict[Any, Any]
 
     @classmethod
     def earns_its_time(cls, preset: str, shape: Shape) -> bool:
-        return min(shape[:2]) >= SHORTEST_PRESET_SIDE and (preset != "fast" or shape[0] * shape[1] > TINY_IMAGE)
+        return min(shape[:2]) >= SHORTEST_PRESET_SIDE and (preset != "fast" or not is_tiny(shape))
 
     @property
     def stand_in(self) -> type | None:  # type: ignore[override]
-        """SIFT is cheap, and sees the fine directions that words on shrunk images miss. Words can speak for the rest."""
+        """SIFT is cheap, and sees fine directions that words on shrunk images miss. Words can speak for the rest."""
         return None if isinstance(self.local, DenseSIFT) else BagOfVisualWords
 
     @property
@@ -127,7 +129,8 @@ class Pooled(Extractor):
             projection, points = learn_projection(values, self._orders(shape), self.width(shape) - PLACE, rng)
             self.compasses_, self.filters_, self.gains_, self.shifts_ = projection
             self.learn_pooling(np.hstack([points, places]), rng)
-        vars(self).pop("_kept", None)
+        self.views_ = np.array(self.views, np.int8)
+        self._kept = {}
 
     def _sample(self, batch: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Descriptors from anywhere, and their places."""
@@ -140,7 +143,9 @@ class Pooled(Extractor):
         from_each = min(wanted // len(images), len(windows))
         chunks = spans(len(images), self.chunk_rows(shape))
         tasks = [(images[rows], rng.permutation(len(windows))[:from_each]) for rows in chunks]
-        values = np.concatenate([local.cut(batch[some], chosen) for some, chosen in tasks]).reshape(-1, local.n_values(shape))
+        values = np.concatenate([local.cut(batch[some], chosen) for some, chosen in tasks]).reshape(
+            -1, local.n_values(shape)
+        )
         places = self._places(shape)
         return values, np.concatenate([np.tile(places[chosen], (len(some), 1)) for some, chosen in tasks])
 
@@ -157,15 +162,19 @@ class Pooled(Extractor):
         """The shape of each array in `state`."""
         count = self.width(shape) - PLACE
         values = self.local.n_values(shape)
-        return [(2, values), (count, values), (count,), (count,)]
+        return [(len(self.views),), (2, values), (count, values), (count,), (count,)]
 
     def check_state(self, shape: Shape) -> None:
         check_is_fitted(self, "filters_")
         self.descriptors_.check_state(shape)
         found = [(getattr(self, name).shape, getattr(self, name).dtype) for name in self.state]
-        types = [np.int8 if name in ("compasses_", "filters_") else np.float32 for name in self.state]
+        types = [np.int8 if name in WHOLE_NUMBERS else np.float32 for name in self.state]
         is_same = self.descriptors_.get_params() == self.parts["descriptors"].get_params()
-        if not is_same or found != list(zip(self.state_shapes(shape), types, strict=True)):
+        if (
+            not is_same
+            or tuple(self.views_.ravel()) != self.views
+            or found != list(zip(self.state_shapes(shape), types, strict=True))
+        ):
             raise DataError(f"{self!r} was not fitted with these parameters on such images. Fit it again.")
 
     def points(self, batch: np.ndarray) -> np.ndarray:
@@ -174,7 +183,7 @@ class Pooled(Extractor):
 
     def kept(self, make: Callable[..., Any], *arguments: Any) -> Any:
         """`make(*arguments)`, for a method that lays out the fitted state. It takes longer than an image does."""
-        kept = vars(self).setdefault("_kept", {})
+        kept = self._kept = getattr(self, "_kept", {})
         key = make.__name__, arguments, self.views, self.position, cpu.chosen()
         if key not in kept:
             kept[key] = make(*arguments)
@@ -186,6 +195,18 @@ class Pooled(Extractor):
     def _projector(self, shape: Shape) -> Projector:
         projection = Projection(self.compasses_, self.filters_, self.gains_, self.shifts_)
         return Projector(projection, self._orders(shape), self.local.windows(shape), self._places(shape))
+
+    def pool(self, points: np.ndarray) -> np.ndarray:
+        """The vector of each image, from `points (n, count, width)`."""
+        raise NotImplementedError
+
+    def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
+        out[:] = self.pool(self.points(batch))
+
+    @property
+    def has_evidence_maps(self) -> bool:
+        latest = next(kind for kind in type(self).__mro__ if {"pool", "shares"} & vars(kind).keys())
+        return super().has_evidence_maps and "shares" in vars(latest)
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each point's part of `weights @ features`, for the points of one image."""

@@ -34,7 +34,8 @@ class DenseSIFT(Descriptors):
     References
     ----------
     .. [1] D. Lowe, "Distinctive image features from scale-invariant keypoints", IJCV, 2004.
-    .. [2] R. Arandjelovic and A. Zisserman, "Three things everyone should know to improve object retrieval", CVPR, 2012.
+    .. [2] R. Arandjelovic and A. Zisserman, "Three things everyone should know to improve object retrieval",
+       CVPR, 2012.
 
     Examples
     --------

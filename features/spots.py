@@ -73,7 +73,8 @@ class LearnedDescriptors(Descriptors):
     rules: ClassVar[dict[str, Rule]] = Descriptors.rules | {
         "step": whole(2, 2) | whole(4, 4),
         "n_words": Rule(
-            lambda value: whole(MOST_VIEWS, 512).accepts(value) and value % MOST_VIEWS == 0, "a multiple of 8, up to 512"
+            lambda value: whole(MOST_VIEWS, 512).accepts(value) and value % MOST_VIEWS == 0,
+            "a multiple of 8, up to 512",
         ),
         "symmetry": one_of(*SYMMETRIES),
         "random_state": SEED,
@@ -157,7 +158,7 @@ class LearnedDescriptors(Descriptors):
         out[..., 2 * self.n_words :] = colours
 
     def channels_in_view(self, shape: Shape, number: int) -> np.ndarray:
-        # A word finds in a view what another view of that word finds in the image: the one that this view turns into it.
+        # A word finds in a view what another word finds in the image: the one that this view turns into it.
         views = SYMMETRIES[self.symmetry]
         orders = _orders(2, 1, views)
         turned = orders[:, order_in_view(2, number)]

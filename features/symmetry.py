@@ -50,7 +50,7 @@ def vectors_in_view(vectors: np.ndarray, number: int) -> np.ndarray:
 
 
 def folded(places: np.ndarray, views: tuple[int, ...]) -> np.ndarray:
-    """Places `(n, 2)`, down and across from -0.5 to 0.5, as numbers in that range that are the same in all the views."""
+    """Places `(n, 2)`, down and across from -0.5 to 0.5, as numbers in that range that no view changes."""
     is_flipped = [any(number & flip for number in views) for flip in (UPSIDE_DOWN, MIRRORED)]
     places = np.where(is_flipped, 2 * np.abs(places) - np.float32(0.5), places)
     return np.sort(places, axis=1) if any(number & TRANSPOSED for number in views) else places

@@ -7,7 +7,7 @@ import numpy as np
 from ..data.arrays import resize
 from ..data.support.rules import POSITIVE, Rule, number, one_of, several, whole
 from .bag import DEFAULT_GRID, DEFAULT_WORDS, Bag, Lattice
-from .base import TINY_IMAGE, Extractor, PresetContext, Shape
+from .base import Extractor, PresetContext, Shape, is_tiny
 
 PRESET_PATCH_SIZE = 5
 PRESET_SCALES = (1, 0.5, 0.25)
@@ -120,7 +120,7 @@ class BagOfVisualWords(Bag):
         short_side = min(context.shape[:2])
         scales = tuple(scale for scale in PRESET_SCALES if scale == 1 or short_side * scale >= SHORTEST_SCALED_SIDE)
         words = cls("auto", PRESET_PATCH_SIZE, grid="auto", smooth=True, scales=scales, random_state=context.seed)
-        is_minor = "fisher" in context.blocks and context.shape[0] * context.shape[1] > TINY_IMAGE
+        is_minor = "fisher" in context.blocks and not is_tiny(context.shape)
         return [words.set_params(stride=2) if is_minor and context.preset != "best" else words]
 
     def for_tuning(self, shape: Shape) -> Self:

@@ -19,6 +19,7 @@ PLACE = 2  # columns of a point: where it is, down and across
 COMPASS_ROUNDS = 10  # of turning the descriptors to suit the compass, and making it their mean
 COMPASS_SAMPLE = 2048  # descriptors are enough for that
 LEAST_VARIANCE = 1e-4  # of the mean one; a component with less is not blown up
+BLANK = 1e-8  # stands in for the variance of blank images
 
 
 class Projection(NamedTuple):
@@ -34,7 +35,7 @@ def learn_projection(
     values: np.ndarray, orders: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[Projection, np.ndarray]:
     """The projection on `count` half-whitened components with a mean variance of 1, and those of the `values`."""
-    compass = rng.standard_normal(values.shape[1], np.float32)
+    compass: np.ndarray = rng.standard_normal(values.shape[1:], np.float32)
     few = values[rng.permutation(len(values))[:COMPASS_SAMPLE]]
     few = few - few[:, orders].mean(axis=1)  # what is the same in every view says nothing of the way up
     for _ in range(COMPASS_ROUNDS if len(orders) > 1 else 0):
@@ -45,7 +46,7 @@ def learn_projection(
     mean = centred.mean(axis=0)
     centred -= mean
     variances, axes = linalg.eigh((centred.T @ centred).astype(np.float64) / len(values))
-    variances = np.maximum(variances[::-1][:count], LEAST_VARIANCE * variances.mean() + 1e-12)
+    variances = np.maximum(variances[::-1][:count], LEAST_VARIANCE * variances.mean() + BLANK)
     filters, gains = round_to_int8(axes.T[::-1][:count], centred=False)
     gains = (gains / variances**0.25 / np.sqrt(np.sqrt(variances).mean())).astype(np.float32)
     return Projection(compasses, filters, gains, -(filters @ mean * gains)), centred @ (filters * gains[:, None]).T
@@ -70,7 +71,11 @@ class Projector:
         all_compasses = np.vstack([compasses[:, order] for order in backwards])
         path = cpu.path_for(np.vstack([*all_filters, all_compasses]), cpu.chosen())
         by_view = np.stack([pack(one, path) for one in all_filters])
-        self._banks = pack(all_compasses, path._replace(vectors=1)), by_view, np.empty(0, path.arithmetic.pixels)
+        self._banks: tuple[np.ndarray, ...] = (
+            pack(all_compasses, path._replace(vectors=1)),
+            by_view,
+            np.empty(0, path.arithmetic.pixels),
+        )
         padding = 0, by_view.shape[1] * path.block - len(gains)
         self._columns = np.pad(gains, padding), np.pad(shifts, padding)
         depth = filters.shape[1] // windows.side**2

@@ -111,7 +111,9 @@ def _interpolated(batch: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if batch.shape[1:3] == size:
         return batch
     if batch.shape[3] > RGBA:
-        return np.concatenate([_interpolated(batch[..., at : at + RGBA], size) for at in range(0, batch.shape[3], RGBA)], 3)
+        return np.concatenate(
+            [_interpolated(batch[..., at : at + RGBA], size) for at in range(0, batch.shape[3], RGBA)], 3
+        )
     out = np.empty((len(batch), *size, batch.shape[3]), np.uint8)
     for image, resized in zip(batch, out, strict=True):
         cv2.resize(image, size[::-1], resized, interpolation=cv2.INTER_LINEAR_EXACT)  # the same in every view

@@ -16,7 +16,7 @@ S = np.int16
 
 @kernel
 def _split_row(above: np.ndarray, row: np.ndarray, below: np.ndarray, parts: np.ndarray) -> None:
-    """Write each pixel's gradient along each direction into flat `parts (DIRECTIONS, width)`. `row` has a margin of 1."""
+    """Write the gradients along each direction into flat `parts (DIRECTIONS, width)`. `row` has a margin of 1."""
     width = len(above)
     for sign in range(2):
         turn = S(1 - 2 * sign)

@@ -64,7 +64,8 @@ def code_spots(
     """Write the roots of mean threshold codes into the first channels of uint8 `out (n, rows, columns, channels)`.
 
     A spot is 4 x 4 patches, and one starts at every other patch. So the codes are summed in squares of 2 x 2, and each
-    spot is four such squares. The slots are in bands of two rows of patches, each padded to whole tiles.
+    spot is four such squares. Both sums go by diagonals, so that every view of the image adds the same pairs, and
+    rounds alike. The slots are in bands of two rows of patches, each padded to whole tiles.
     """
     bank, gains, words = filters
     _, rows, columns, _ = out.shape
@@ -85,9 +86,10 @@ def code_spots(
                         right = max(turn * z[2 * square + 1, word] - F(cut), F(0))
                         lower_left = max(turn * z[across + 2 * square, word] - F(cut), F(0))
                         lower_right = max(turn * z[across + 2 * square + 1, word] - F(cut), F(0))
-                        squares[new, square, np.uintp(sign * words + word)] = (left + lower_right) + (right + lower_left)
+                        total = (left + lower_right) + (right + lower_left)
+                        squares[new, square, np.uintp(sign * words + word)] = total
             for column in range(columns if band else 0):
-                for code in range(2 * words):  # by diagonals, as above, so that every view adds the same pairs
+                for code in range(2 * words):
                     total = squares[0, column, code] + squares[1, column + 1, code]
                     total += squares[1, column, code] + squares[0, column + 1, code]
                     out[i, band - 1, column, code] = np.int32(min(np.sqrt(total) * F(CODE_GAIN / 4) + F(0.5), F(255)))

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from ...data.support.rules import is_auto
 from ...features.bag import Bag
-from ...features.base import TINY_IMAGE, Shape
+from ...features.base import Shape, is_tiny
 from ...features.pooled import Pooled
 from ...features.stack import FeatureStack, small_size
 
@@ -39,7 +39,7 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "fast": Preset(128, 56, 64, 900, 80e6, 40e6, 2e11, sample=500, most_words=512, columns=4_000),
-    "default": Preset(256, 64, 128, 2400, 300e6, 250e6, 2e12, sample=800, most_words=2048, columns=16_000),
+    "default": Preset(256, 64, 128, 2400, 300e6, 80e6, 2e12, sample=800, most_words=2048, columns=9_000),
     "best": Preset(256, 128, 128, 24_000, 6000e6, 3000e6, 8e12, sample=2000, most_words=8192, columns=80_000),
 }
 
@@ -53,10 +53,12 @@ def size_blocks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int
     """Fit whatever is left at "auto" to the budget, once the grid and the views are known. Codebooks share alike."""
     stack = clone(stack)
     stack.extractors = [
-        block.with_points(shape, preset.points * block.usual_weight**2) if isinstance(block, Pooled) and block.stride_is_open else block
+        block.with_points(shape, preset.points * block.usual_weight**2)
+        if isinstance(block, Pooled) and block.stride_is_open
+        else block
         for block in stack.extractors
     ]
-    has_minor_codebooks = shape[0] * shape[1] > TINY_IMAGE and any(block.sees_detail for block in stack.extractors)
+    has_minor_codebooks = not is_tiny(shape) and any(block.sees_detail for block in stack.extractors)
     shape = (*small_size(shape, stack.small_side), min(shape[2], 3))  # more bands take more time, and not fewer words
     work_left = np.clip(preset.total_work / n_images, preset.least_work, preset.work) / len(stack.views)
     if has_minor_codebooks:

@@ -13,7 +13,7 @@ from ...data.prepare import LONGEST_SIDE, Preparation
 from ...data.support.errors import listing
 from ...data.support.rules import AUTO, FLAG, POSITIVE, SEED, Rule, enforce, is_auto, one_of, several, whole
 from ...features.bag import Bag
-from ...features.base import TINY_IMAGE, Extractor, PresetContext, Shape
+from ...features.base import Extractor, PresetContext, Shape, is_tiny
 from ...features.registry import BUILT_IN, extractor_class, split_names
 from ...features.stack import WEIGHTS, FeatureStack, small_size
 from ...features.symmetry import SYMMETRIES
@@ -27,6 +27,7 @@ def _names_features(value: Any) -> bool:
 
 
 USUAL_GRID = 2  # beside pooled descriptors
+TINY_SHARE = 0.4  # of their usual weight is what those get in tiny images
 SIDE = whole(1, LONGEST_SIDE)
 RULES = {
     "preset": one_of(*PRESETS),
@@ -140,12 +141,20 @@ class Settings:
         for kind in map(extractor_class, names):
             context = PresetContext(self.preset, shape if kind.sees_detail else small, names, self.seed)
             stack.extractors = [*stack.extractors, *kind.for_preset(context)]
-        if self.features is None and shape[0] * shape[1] > TINY_IMAGE and any(block.sees_detail for block in stack.extractors):
-            # The pooled descriptors decide, and trying other grids and weights would take as long as training does.
-            stack.weights = dict(zip(stack.names, (block.usual_weight for block in stack.extractors), strict=True))
-            if is_auto(self.grid):
-                stack.extractors = [block.with_grid(USUAL_GRID) for block in stack.extractors]
+        if self.features is None and any(block.sees_detail for block in stack.extractors):
+            self._settle_beside_pooled_blocks(stack, is_tiny(shape))
         return stack
+
+    def _settle_beside_pooled_blocks(self, stack: FeatureStack, images_are_tiny: bool) -> None:
+        blocks = dict(zip(stack.names, stack.extractors, strict=True))
+        if images_are_tiny:  # a sample would overrate the pooled blocks, which gain less than words from more images
+            pooled = {name: TINY_SHARE * block.usual_weight for name, block in blocks.items() if block.sees_detail}
+            stack.weights = {"words": 1.0} | pooled
+            return
+        # The pooled blocks decide, and trying other grids and weights would take as long as training does.
+        stack.weights = {name: block.usual_weight for name, block in blocks.items()}
+        if is_auto(self.grid):
+            stack.extractors = [block.with_grid(USUAL_GRID) for block in stack.extractors]
 
     def _block_names(self) -> tuple[str, ...]:
         if isinstance(self.features, str):

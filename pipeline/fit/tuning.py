@@ -84,7 +84,9 @@ def _open_weights(stack: FeatureStack) -> list[str]:
 
 def _resolved(stack: FeatureStack, candidate: Candidate) -> FeatureStack:
     resolved = clone(stack)
-    resolved.extractors = [extractor.with_grid(candidate.grid).with_symmetry(candidate.symmetry) for extractor in stack.extractors]
+    resolved.extractors = [
+        extractor.with_grid(candidate.grid).with_symmetry(candidate.symmetry) for extractor in stack.extractors
+    ]
     resolved.weights = tuple(candidate.weights.get(name, 1.0) for name in stack.names)
     resolved.symmetry = candidate.symmetry
     return resolved

@@ -49,7 +49,7 @@ def benchmark(
     >>> from visword.data import load
     >>> tiles = load("sample", "test").subset(range(120))
     >>> [row["features"] for row in benchmark(tiles, preset="fast")["rows"][::2]]
-    ['raw', 'color', 'hog', 'lbp', 'words', 'all']
+    ['raw', 'color', 'hog', 'lbp', 'words', 'fisher', 'moments', 'all']
     """
     options = {name: parameters.pop(name) for name in OPTIONS if name in parameters}
     template = ImageClassifier(**parameters)

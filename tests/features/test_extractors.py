@@ -11,7 +11,20 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from visword import Softmax
-from visword.features import HOG, LBP, BagOfVisualWords, ColorHistogram, FeatureStack, RawPixels, VisualPhrases
+from visword.features import (
+    HOG,
+    LBP,
+    BagOfVisualWords,
+    ColorHistogram,
+    DenseSIFT,
+    FeatureStack,
+    FisherVector,
+    LearnedDescriptors,
+    LocalColor,
+    RawPixels,
+    SecondOrderPooling,
+    VisualPhrases,
+)
 
 BLOCKS = [
     RawPixels(),
@@ -23,6 +36,11 @@ BLOCKS = [
     BagOfVisualWords(20, stride=2, encoding="hard"),
     BagOfVisualWords(20, encoding="triangle"),
     VisualPhrases(20, 16, 8),
+    DenseSIFT(3),
+    LocalColor(stride=1.5),
+    LearnedDescriptors(n_words=8),
+    FisherVector(DenseSIFT(2), 5, 6, symmetry="flips"),
+    SecondOrderPooling(LearnedDescriptors(2, n_words=16), 9, symmetry="mirror"),
 ]
 everything = pytest.mark.parametrize(
     "extractor", [*BLOCKS, FeatureStack(BLOCKS[1:6], symmetry="mirror")], ids=lambda e: e.name
@@ -82,6 +100,9 @@ def test_attribution_sums_to_the_weighted_features(extractor):
         BagOfVisualWords(stride=1.5),
         FeatureStack([]),
         RawPixels(0),
+        FisherVector(HOG()),
+        FisherVector(DenseSIFT(step=0)),
+        LearnedDescriptors(n_words=12),
     ],
 )
 def test_illegal_parameters_are_named(extractor):
@@ -90,7 +111,7 @@ def test_illegal_parameters_are_named(extractor):
 
 
 def test_unfitted():
-    for extractor in BagOfVisualWords(), FeatureStack([HOG()]):
+    for extractor in BagOfVisualWords(), FisherVector(), LearnedDescriptors(), FeatureStack([HOG()]):
         with pytest.raises(NotFittedError):
             extractor.transform(BATCH)
 

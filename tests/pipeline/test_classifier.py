@@ -143,7 +143,7 @@ def test_scikit_learn_tools(model):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{"preset": "good"}, {"features": "sift"}, {"classifier": "tree"}, {"memory": "lots"}]
+    "parameters", [{"preset": "good"}, {"features": "surf"}, {"classifier": "tree"}, {"memory": "lots"}]
 )
 def test_illegal_parameters(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):

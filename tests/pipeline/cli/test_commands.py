@@ -55,7 +55,7 @@ def test_each_choice_can_be_set_by_hand(photos, tmp_path):
 
 
 def test_benchmark_check_and_explain(photos, model_file, tmp_path):
-    assert len(json.loads(cli("benchmark", photos, "--preset", "fast", "--json").stdout)["rows"]) == 12
+    assert len(json.loads(cli("benchmark", photos, "--preset", "fast", "--json").stdout)["rows"]) == 16
     assert "dimensions" in cli("benchmark", photos, "--preset", "fast").stdout
     assert "54 images in 3 classes" in cli("check", photos).stdout
     assert cli("explain", model_file, photos / "test/disc/0006.png", "-o", tmp_path / "why.png").stdout.startswith(
@@ -73,7 +73,9 @@ def test_extract(photos, model, model_file, tmp_path):
     )
     cli("extract", photos, "--features", "hog", "-o", tmp_path / "f.npz")
     found = np.load(tmp_path / "f.npz")
-    np.testing.assert_allclose(found["features"][found["split"] == "train"].mean(axis=0), 0, atol=1e-3)
+    cli("extract", photos / "train", "--features", "hog", "-o", tmp_path / "g.npz")
+    learned_from_train_alone = np.load(tmp_path / "g.npz")["features"]
+    np.testing.assert_array_equal(found["features"][found["split"] == "train"], learned_from_train_alone)
 
 
 def test_bad_files_are_all_named_or_skipped(photos, tmp_path):
@@ -161,7 +163,7 @@ def test_outputs_are_checked_first_and_never_overwrite_inputs(photos, model_file
 
 @pytest.mark.parametrize(
     "flags",
-    ["--preset good", "--features sift", "--jobs 0", "--memory lots", "--weights hog", "--cv 1", "--image-size 0"],
+    ["--preset good", "--features surf", "--jobs 0", "--memory lots", "--weights hog", "--cv 1", "--image-size 0"],
 )
 def test_bad_usage_exits_with_2(flags):
     assert flags.split()[0] in cli("train", "sample", "-o", "m", *flags.split(), status=2).stderr

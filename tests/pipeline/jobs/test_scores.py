@@ -82,7 +82,7 @@ def test_a_rare_class_is_not_given_up():
 
 def test_benchmark_rows_are_what_training_gives(photos):
     rows = benchmark(photos, preset="fast")["rows"]
-    names = ["raw", "color", "hog", "lbp", "words", "all"]
+    names = ["raw", "color", "hog", "lbp", "words", "fisher", "moments", "all"]
     assert [(row["features"], row["classifier"]) for row in rows] == [(n, c) for n in names for c in ("svm", "softmax")]
     assert rows[0]["n_features"] == 24 * 24 * 3 and all(row["seconds"] > 0 for row in rows)
     assert rows[2]["accuracy"] == train(ImageClassifier("fast", features="color", classifier="svm"), photos)["accuracy"]
