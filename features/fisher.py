@@ -128,20 +128,9 @@ class FisherVector(Pooled):
         return Scorer(Mixture(self.weights_, self.means_, self.variances_))
 
     def pool(self, points: np.ndarray) -> np.ndarray:
-        return _improved(self.kept(self._scorer).gradients(points))
+        return self.kept(self._scorer).gradients(points)
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        # A plain vector is the mean of the points' own, and the improved one only rescales each of its columns.
-        scorer = self.kept(self._scorer)
-        plain = scorer.gradients(points[None])
-        factors = (weights * _improved(plain) / np.where(plain == 0, 1, plain))[0] / len(points)
+        # An image's vector is the mean of its points' own.
         runs = spans(len(points), POINTS_AT_A_TIME)
-        shares = np.concatenate([scorer.gradients(points[run, None]) @ factors for run in runs])
-        return shares + (weights @ _improved(plain)[0] - shares.sum()) / len(points)  # what float32 sums lost
-
-
-def _improved(plain: np.ndarray) -> np.ndarray:
-    """Signed square roots, in rows of unit length."""
-    sizes = np.abs(plain)
-    sizes /= sizes.sum(axis=1, keepdims=True) + np.float32(1e-30)
-    return np.copysign(np.sqrt(sizes, out=sizes), plain, out=sizes)
+        return np.concatenate([self.pool(points[run, None]) @ weights for run in runs]) / len(points)

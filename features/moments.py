@@ -1,20 +1,23 @@
 """Second-order pooling of an image's local descriptors."""
 
 from functools import lru_cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ..data.support.libraries import single_threaded_libraries
+from ..data.support.rules import Rule, whole
 from .base import FLOAT_BYTES, Extractor, PresetContext, Shape, is_tiny
 from .codebooks.roots import roots
-from .descriptors import Descriptors, preset_step
+from .descriptors import SCALES, Descriptors, preset_step
 from .pooled import Pooled
 from .spots import LearnedDescriptors
+from .stack import small_size
 
 TUNING_COMPONENTS = 62  # are enough to compare settings
 COMPONENTS = {"fast": 61, "default": 125, "best": 253}  # with the place and the 1, they fill whole vectors
 WORDS = {"fast": 32, "default": 64, "best": 128}
+FINEST_SIDE = {"fast": 100, "default": 128, "best": 181}  # finer detail is left to SIFT, which costs far less
 MATRICES = 6  # held at once, for each image
 
 
@@ -29,10 +32,10 @@ class SecondOrderPooling(Pooled):
     """Which components of an image's local descriptors occur together: the root of their matrix of moments [1]_ [2]_.
 
     Each descriptor becomes a point z: its main principal components, half whitened, its place in the image, and a 1.
-    With M the mean of z z' over the image, the columns are the upper half of the matrix square root of M, row by row,
-    scaled to unit length. Entries off the diagonal are multiplied by sqrt(2), since they stand for two. The root comes
-    from a few Newton-Schulz steps, which get it within 1% along every direction with over 1e-4 of M's norm, and shrink
-    it along the others.
+    With M the mean of z z' over the image, the columns are the upper half of the matrix square root of M, row by row.
+    Entries off the diagonal are multiplied by sqrt(2), since they stand for two. Then each gets a signed square root,
+    and the vector unit length. The matrix root comes from a few Newton-Schulz steps, which get it within 1% along every
+    direction with over 1e-4 of M's norm, and shrink it along the others.
 
     Parameters
     ----------
@@ -40,6 +43,8 @@ class SecondOrderPooling(Pooled):
         By default, `LearnedDescriptors()`.
     n_components : int, default=62
         Principal components; fewer if a descriptor is shorter.
+    n_roots : {1, 2}, default=1
+        How many times the matrix root is taken. Twice gives rare patterns more say beside common ones.
     position : float, default=3
         The factor on a point's place in the image, which runs from -0.5 to 0.5, beside components with a mean variance
         of 1. With 0, it does not matter where things are.
@@ -74,11 +79,13 @@ class SecondOrderPooling(Pooled):
     name = "moments"
     presets = ("fast", "default", "best")
     usual_descriptors = LearnedDescriptors
+    rules: ClassVar[dict[str, Rule]] = Pooled.rules | {"n_roots": whole(1, 2)}
 
     def __init__(
         self,
         descriptors: Descriptors | None = None,
         n_components: int = 62,
+        n_roots: int = 1,
         position: float = 3,
         symmetry: str = "auto",
         random_state: int | None = 0,
@@ -86,6 +93,7 @@ class SecondOrderPooling(Pooled):
     ) -> None:
         self.descriptors = descriptors
         self.n_components = n_components
+        self.n_roots = n_roots
         self.position = position
         self.symmetry = symmetry
         self.random_state = random_state
@@ -93,11 +101,13 @@ class SecondOrderPooling(Pooled):
 
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
-        local = LearnedDescriptors(
-            preset_step(context.shape), stride="auto", n_words=WORDS[context.preset], random_state=context.seed
-        )
-        count = COMPONENTS[context.preset]
-        return [cls(local, (count - 3) // 2 if is_tiny(context.shape) else count, random_state=context.seed)]
+        preset, shape, _, seed = context
+        finest = small_size(shape, FINEST_SIDE[preset])[0] / shape[0]
+        scales = tuple(round(finest * scale, 3) for scale in SCALES)
+        local = LearnedDescriptors(preset_step(shape), scales, "auto", WORDS[preset], random_state=seed)
+        if is_tiny(shape):
+            return [cls(local, (COMPONENTS[preset] - 3) // 2, random_state=seed)]
+        return [cls(local, COMPONENTS[preset], n_roots=2, random_state=seed)]
 
     def for_tuning(self, shape: Shape) -> Self:
         return super().for_tuning(shape).set_params(n_components=min(self.n_components, TUNING_COMPONENTS))
@@ -110,8 +120,8 @@ class SecondOrderPooling(Pooled):
     def working_memory(self, shape: Shape) -> float:
         return super().working_memory(shape) + MATRICES * FLOAT_BYTES * (self.width(shape) + 1) ** 2
 
-    def _roots(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For sets of points, the roots R of unit length, and matrices V such that R = V @ (the sum of z z')."""
+    def _roots(self, points: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """For sets of points, the roots; and matrices that make them, one after another, from the sums of z z'."""
         n, count, width = points.shape
         sums = np.empty((n, width + 1, width + 1), np.float32)
         with single_threaded_libraries():  # so that no row depends on the number of threads
@@ -119,9 +129,9 @@ class SecondOrderPooling(Pooled):
             sums[:, -1, :-1] = sums[:, :-1, -1] = np.ones(count, np.float32) @ points
             sums[:, -1, -1] = count
             norms = _lengths(sums)
-            root, inverse = roots(sums / norms)
-        lengths = _lengths(root)
-        return root / lengths, inverse / (norms * lengths)
+            root, multipliers = roots(sums / norms, self.n_roots)
+        multipliers[0] /= norms
+        return root, multipliers
 
     def pool(self, points: np.ndarray) -> np.ndarray:
         root, _ = self._roots(points)
@@ -130,13 +140,13 @@ class SecondOrderPooling(Pooled):
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # With the weights as a matrix W, the score is the sum of W * (V @ z z') over the points, or of z' W' V z.
-        (root,), (inverse,) = self._roots(points[None])
+        (root,), multipliers = self._roots(points[None])
         positions, factors = _upper_half(len(root))
         matrix = np.zeros(root.shape)
         matrix.flat[positions] = weights * factors
         lifted = np.pad(points, [(0, 0), (0, 1)], constant_values=1).astype(float)
-        shares = np.einsum("ij,ij->i", lifted @ (matrix.T @ inverse), lifted)
-        return shares + (np.sum(matrix * root) - shares.sum()) / len(points)  # what float32 products lost
+        between = np.linalg.multi_dot([matrix.T, *(one[0] for one in reversed(multipliers))])
+        return np.einsum("ij,ij->i", lifted @ between, lifted)
 
 
 def _lengths(matrices: np.ndarray) -> np.ndarray:

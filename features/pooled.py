@@ -13,7 +13,8 @@ from ..data.support.rules import SEED, Rule, is_auto, number, one_of, whole
 from ..data.support.threads import spans
 from .base import FLOAT_BYTES, Extractor, Shape, is_tiny
 from .codebooks.projection import PLACE, Projection, Projector, learn_projection
-from .descriptors import Descriptors
+from .codebooks.roots import signed_roots
+from .descriptors import LARGE_IMAGE, Descriptors
 from .kernels import cpu
 from .sift import DenseSIFT
 from .symmetry import SYMMETRIES, folded, require_fit
@@ -32,8 +33,8 @@ SHORTEST_PRESET_SIDE = 24  # pixels; a thinner image has next to no descriptors
 class Pooled(Extractor):
     """A descriptor becomes a point: its main principal components, half whitened, and then its place in the image.
 
-    Subclasses pool an image's points into one vector. With a symmetry, each descriptor is first turned upright, so
-    that every view of an image has the same points.
+    Subclasses pool an image's points into one vector, whose values then get signed square roots. With a symmetry, each
+    descriptor is first turned upright, so that every view of an image has the same points.
     """
 
     leads = True
@@ -112,7 +113,10 @@ class Pooled(Extractor):
         return clone(self).set_params(descriptors=clone(self.local).set_params(stride=stride))
 
     def for_tuning(self, shape: Shape) -> Self:
-        return self.with_points(shape, min(TUNING_POINTS, self.n_points(shape)))
+        cheap = clone(self)
+        if shape[0] * shape[1] > LARGE_IMAGE:  # the finest scale is the one that no other block sees
+            cheap.descriptors = clone(self.local).set_params(scales=(max(self.local.scales),))
+        return cheap.with_points(shape, min(TUNING_POINTS, cheap.n_points(shape)))
 
     def working_memory(self, shape: Shape) -> float:
         points = FLOAT_BYTES * self.n_points(shape) * self.width(shape)
@@ -197,11 +201,11 @@ class Pooled(Extractor):
         return Projector(projection, self._orders(shape), self.local.windows(shape), self._places(shape))
 
     def pool(self, points: np.ndarray) -> np.ndarray:
-        """The vector of each image, from `points (n, count, width)`."""
+        """The vector of each image before its signed roots, from `points (n, count, width)`."""
         raise NotImplementedError
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:
-        out[:] = self.pool(self.points(batch))
+        out[:] = signed_roots(self.pool(self.points(batch)))
 
     @property
     def has_evidence_maps(self) -> bool:
@@ -209,11 +213,16 @@ class Pooled(Extractor):
         return super().has_evidence_maps and "shares" in vars(latest)
 
     def shares(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Each point's part of `weights @ features`, for the points of one image."""
+        """Each point's part of `weights @ pool(points)`, for the points of one image."""
         raise NotImplementedError
 
     def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.local.windows(image.shape).onto_pixels(self.shares(self.points(image[None])[0], weights))
+        points = self.points(image[None])
+        plain = self.pool(points)
+        earned = weights * signed_roots(plain)[0]
+        shares = self.shares(points[0], earned / np.where(plain == 0, 1, plain)[0])  # a root only rescales its column
+        shares += (earned.sum() - shares.sum()) / len(shares)  # what float32 sums lost
+        return self.local.windows(image.shape).onto_pixels(shares)
 
     def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
         windows = self.local.windows(shape)

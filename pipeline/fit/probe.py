@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.support.threads import in_threads
+from ...data.support.threads import in_threads, spans
 from ...features.stack import FeatureStack, rooted, spread
 from ...features.symmetry import SYMMETRIES, view
 
@@ -24,7 +24,7 @@ class _BlockProbe:
         self._original = original
         self._batch = batch
         self._block = original.with_grid(1).for_tuning(batch.shape[1:])
-        self._block.n_jobs = n_jobs
+        self._n_jobs = n_jobs
         self._block.fit(batch)
         self._grams: dict[tuple[int | None, str], np.ndarray] = {}  # by grid and symmetry
         self._sums: dict[str, np.ndarray] = {}  # by symmetry, for the latest grid only
@@ -53,8 +53,13 @@ class _BlockProbe:
         if at_hand:
             total = self._sums[at_hand[-1]]
             views -= set(SYMMETRIES[at_hand[-1]])
-        for number in sorted(views):
-            total = total + self._block.checked_transform(view(self._batch, number))
+
+        def summed(rows: slice) -> Any:
+            return sum(self._block.vectors(view(self._batch[rows], number)) for number in sorted(views))
+
+        chunks = spans(len(self._batch), self._block.chunk_rows(self._batch.shape[1:]))
+        if views:
+            total = total + np.concatenate(list(in_threads(summed, chunks, self._n_jobs)))
         self._sums[symmetry] = total
         return total
 
