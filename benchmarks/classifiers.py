@@ -17,6 +17,7 @@ from visword import LinearSVM, Softmax
 from visword.features import HOG, BagOfVisualWords, ColorHistogram, FeatureStack
 
 CAP = float(os.environ.get("PEER_SECONDS", 600))
+MOST_EPOCHS = 20
 
 
 def fit_and_score(model: Any, data: tuple[np.ndarray, ...]) -> tuple[float, float]:
@@ -34,6 +35,16 @@ def capped(model: Any, data: tuple[np.ndarray, ...]) -> tuple[float, float]:
     process.join(CAP)
     process.kill()
     return (CAP, np.nan) if results.empty() else results.get()
+
+
+def as_accurate(alpha: float, wanted: float, theirs: float, data: tuple[np.ndarray, ...]) -> None:
+    """A peer that stops early is quick but less accurate. So stop ours where it first does as well."""
+    for epochs in range(1, MOST_EPOCHS):
+        ours, accuracy = min(fit_and_score(Softmax(alpha=alpha, max_iter=epochs), data) for _ in range(3))
+        if accuracy >= wanted:
+            title = f"`Softmax(max_iter={epochs})`, the first that is as accurate"
+            row(title, f"{accuracy:.2%}", duration(ours), f"{theirs / ours:.0f}x as fast as that")
+            return
 
 
 def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
@@ -71,6 +82,8 @@ def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
                 duration(theirs),
                 f"{theirs / ours:.0f}x",
             )
+            if name == "`LogisticRegression()`":
+                as_accurate(alpha, accuracy, theirs, data)
 
 
 if __name__ == "__main__":

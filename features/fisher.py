@@ -1,5 +1,6 @@
 """The improved Fisher vector of an image's local descriptors."""
 
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,15 +10,15 @@ from ..data.support.threads import spans
 from .base import Extractor, PresetContext, Shape, is_tiny
 from .codebooks.mixture import Mixture, Scorer, learn_mixture
 from .descriptors import Descriptors, preset_step
-from .pooled import Pooled
+from .pooled import Pooled, preset_symmetry
 from .sift import DenseSIFT
-from .tints import LocalColor
+from .tints import OCTAVES, LocalColor
 
 COLOR_COMPONENTS = 30  # with the place, they fill whole vectors
 TUNING_GAUSSIANS = 32  # are enough to compare settings
 POINTS_AT_A_TIME = 128  # for an evidence map, in which each has a vector of its own
-GAUSSIANS = {"fast": 32, "default": 64, "best": 256}
-OCTAVES = (1, 0.5, 0.25)  # are enough for colour, and quick to make
+GAUSSIANS = {"fast": 32, "default": 64, "best": 128}
+MOST_FOR_TINY = 64  # Gaussians; such an image has too few descriptors to fill more
 
 
 class FisherVector(Pooled):
@@ -103,11 +104,14 @@ class FisherVector(Pooled):
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
         step = preset_step(context.shape)
-        for_sift = GAUSSIANS[context.preset]
-        for_colour = for_sift // 2 if is_tiny(context.shape) else for_sift
+        for_sift = for_colour = GAUSSIANS[context.preset]
+        if is_tiny(context.shape):
+            for_sift = min(for_sift, MOST_FOR_TINY)
+            for_colour = for_sift // 2
+        block = partial(cls, symmetry=preset_symmetry(context), random_state=context.seed)
         return [
-            cls(DenseSIFT(step, stride="auto"), for_sift, random_state=context.seed),
-            cls(LocalColor(step, OCTAVES, "auto"), for_colour, COLOR_COMPONENTS, random_state=context.seed),
+            block(DenseSIFT(step, stride="auto"), for_sift),
+            block(LocalColor(step, OCTAVES, "auto"), for_colour, COLOR_COMPONENTS),
         ]
 
     def for_tuning(self, shape: Shape) -> Self:

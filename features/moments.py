@@ -1,6 +1,6 @@
 """Second-order pooling of an image's local descriptors."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,14 +10,22 @@ from ..data.support.rules import Rule, whole
 from .base import FLOAT_BYTES, Extractor, PresetContext, Shape, is_tiny
 from .codebooks.roots import roots
 from .descriptors import SCALES, Descriptors, preset_step
-from .pooled import Pooled
+from .pooled import Pooled, preset_symmetry
+from .sift import DenseSIFT
 from .spots import LearnedDescriptors
 from .stack import small_size
+from .tints import OCTAVES, LocalColor
 
 TUNING_COMPONENTS = 62  # are enough to compare settings
-COMPONENTS = {"fast": 61, "default": 125, "best": 253}  # with the place and the 1, they fill whole vectors
+# With the place and the 1, these numbers of components fill whole vectors.
+COMPONENTS = {"fast": 61, "default": 125, "best": 125}
+COMPONENTS_FOR_TINY = {"fast": 29, "default": 61, "best": 125}
+HELPER_COMPONENTS = 93  # for SIFT and for colour
+HELPER_WEIGHT = 0.65  # since Fisher vectors pool those too
 WORDS = {"fast": 32, "default": 64, "best": 128}
-FINEST_SIDE = {"fast": 100, "default": 128, "best": 181}  # finer detail is left to SIFT, which costs far less
+FINEST_SIDE = {"fast": 100, "default": 128, "best": 128}  # finer detail is left to SIFT, which costs far less
+OTHER_STEP = {2: 4, 4: 2}
+OTHER_SIDE = 96  # for the learned descriptors of the other step
 MATRICES = 6  # held at once, for each image
 
 
@@ -102,12 +110,26 @@ class SecondOrderPooling(Pooled):
     @classmethod
     def for_preset(cls, context: PresetContext) -> list[Extractor]:
         preset, shape, _, seed = context
-        finest = small_size(shape, FINEST_SIDE[preset])[0] / shape[0]
-        scales = tuple(round(finest * scale, 3) for scale in SCALES)
-        local = LearnedDescriptors(preset_step(shape), scales, "auto", WORDS[preset], random_state=seed)
+        step = preset_step(shape)
+
+        def learned(step: int, side: int) -> LearnedDescriptors:
+            finest = small_size(shape, side)[0] / shape[0]
+            scales = tuple(round(finest * scale, 3) for scale in SCALES)
+            return LearnedDescriptors(step, scales, "auto", WORDS[preset], random_state=seed)
+
+        block = partial(cls, symmetry=preset_symmetry(context), random_state=seed)
+        helpers = [block(DenseSIFT(step, stride="auto"), HELPER_COMPONENTS)]
         if is_tiny(shape):
-            return [cls(local, (COMPONENTS[preset] - 3) // 2, random_state=seed)]
-        return [cls(local, COMPONENTS[preset], n_roots=2, random_state=seed)]
+            main = block(learned(step, FINEST_SIDE[preset]), COMPONENTS_FOR_TINY[preset])
+        else:
+            main = block(learned(step, FINEST_SIDE[preset]), COMPONENTS[preset], n_roots=2)
+            helpers.append(block(LocalColor(step, OCTAVES, "auto"), HELPER_COMPONENTS))
+            helpers.append(block(learned(OTHER_STEP[step], OTHER_SIDE), COMPONENTS[preset], n_roots=2))
+        return [main, *helpers] if preset == "best" else [main]
+
+    @property
+    def usual_weight(self) -> float:
+        return super().usual_weight * (1 if isinstance(self.local, LearnedDescriptors) else HELPER_WEIGHT)
 
     def for_tuning(self, shape: Shape) -> Self:
         return super().for_tuning(shape).set_params(n_components=min(self.n_components, TUNING_COMPONENTS))

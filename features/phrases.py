@@ -26,11 +26,8 @@ SPOTS_FOR_COMPONENTS = 2**14
 IMAGES_FOR_COMPONENTS = 256
 UNCLIPPED_SHARE = 0.9999  # of the projected values that fit in 8 bits
 
-# Beside words, which say where things are, many phrases with no grid do better than fewer with one.
-USUAL_BLOCKS: tuple[dict[str, Any], ...] = ({"n_first_words": 64, "grid": 1},)
-BLOCKS_BY_PRESET: dict[str, tuple[dict[str, Any], ...]] = {
-    "best": ({"n_components": 64, "grid": 1}, {"n_components": 48, "patch_size": 3, "grid": "auto"}),
-}
+USUAL_SETTINGS: dict[str, Any] = {"n_first_words": 64}
+SETTINGS_BY_PRESET: dict[str, dict[str, Any]] = {"best": {"n_components": 64}}
 PRESET_SPOTS = 32  # along a typical side...
 FEWEST_PRESET_SPOTS = 8  # ...and along the shorter one, at least
 PRESET_STEPS = (2, 8)  # the least and the most pixels between spots
@@ -136,17 +133,15 @@ class VisualPhrases(Bag):
         height, width, _ = context.shape
         step = min(np.sqrt(height * width) / PRESET_SPOTS, min(height, width) / FEWEST_PRESET_SPOTS)
         step = int(np.clip(round(step), *PRESET_STEPS))
-        blocks: list[Extractor] = [
-            cls("auto", step=step, random_state=context.seed, **parameters)
-            for parameters in BLOCKS_BY_PRESET.get(context.preset, USUAL_BLOCKS)
-        ]
-        if BagOfVisualWords.name not in context.blocks:
-            blocks[0].set_params(grid="auto")
-        return blocks
+        # Beside words, which say where things are, many phrases with no grid do better than fewer with one. But that is
+        # what moments give, if they are there.
+        grid: int | str = 1 if "words" in context.blocks and "moments" not in context.blocks else "auto"
+        settings = SETTINGS_BY_PRESET.get(context.preset, USUAL_SETTINGS)
+        return [cls("auto", step=step, grid=grid, random_state=context.seed, **settings)]
 
     @classmethod
     def earns_its_time(cls, preset: str, shape: Shape) -> bool:
-        return preset == "best" or is_tiny(shape)
+        return is_tiny(shape)
 
     @property
     def floor(self) -> float:

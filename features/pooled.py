@@ -11,13 +11,13 @@ from ..data.support.errors import DataError
 from ..data.support.libraries import single_threaded_libraries
 from ..data.support.rules import SEED, Rule, is_auto, number, one_of, whole
 from ..data.support.threads import spans
-from .base import FLOAT_BYTES, Extractor, Shape, is_tiny
+from .base import FLOAT_BYTES, Extractor, PresetContext, Shape, is_tiny
 from .codebooks.projection import PLACE, Projection, Projector, learn_projection
 from .codebooks.roots import signed_roots
 from .descriptors import LARGE_IMAGE, Descriptors
 from .kernels import cpu
 from .sift import DenseSIFT
-from .symmetry import SYMMETRIES, folded, require_fit
+from .symmetry import EXACT, exact_part, folded, require_fit
 from .words import BagOfVisualWords
 
 # Learning takes this many descriptors for each column of the result, within bounds...
@@ -28,6 +28,11 @@ FEWEST_IMAGES = 64  # ...and enough of those to have some variety
 WHOLE_NUMBERS = ("views_", "compasses_", "filters_")
 TUNING_POINTS = 400  # in an image are enough to compare settings
 SHORTEST_PRESET_SIDE = 24  # pixels; a thinner image has next to no descriptors
+
+
+def preset_symmetry(context: PresetContext) -> str:
+    """A tiny image has so few descriptors that `best` can afford them in every view, which beats turning them."""
+    return "none" if context.preset == "best" and is_tiny(context.shape) else "auto"
 
 
 class Pooled(Extractor):
@@ -45,7 +50,7 @@ class Pooled(Extractor):
         "descriptors": Rule(lambda value: value is None or isinstance(value, Descriptors), "local descriptors or None"),
         "n_components": whole(1, 510),
         "position": number(0),
-        "symmetry": one_of("auto", *SYMMETRIES),
+        "symmetry": one_of("auto", *EXACT),
         "random_state": SEED,
     }
     usual_descriptors: ClassVar[type[Descriptors]]
@@ -82,7 +87,7 @@ class Pooled(Extractor):
 
     @property
     def views(self) -> tuple[int, ...]:
-        return SYMMETRIES["none" if is_auto(self.symmetry) else self.symmetry]
+        return EXACT["none" if is_auto(self.symmetry) else self.symmetry]
 
     @property
     def symmetry_is_open(self) -> bool:
@@ -95,7 +100,7 @@ class Pooled(Extractor):
         return is_auto(self.local.stride)
 
     def with_symmetry(self, symmetry: str) -> Self:
-        return clone(self).set_params(symmetry=symmetry) if self.symmetry_is_open else clone(self)
+        return clone(self).set_params(symmetry=exact_part(symmetry)) if self.symmetry_is_open else clone(self)
 
     def width(self, shape: Shape) -> int:
         """The number of columns of a point."""

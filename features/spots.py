@@ -15,14 +15,14 @@ from .codebooks.patches import Filters, Patches, patches_memory
 from .codebooks.pooling import in_bands
 from .codebooks.windows import pyramid
 from .descriptors import SCALES, STEPS_ALONE, Descriptors
-from .symmetry import SYMMETRIES, order_in_view
+from .symmetry import EXACT, order_in_view
 from .tints import opponent, write_colours
 
 CONTRAST_FLOOR = 150  # as in the first layer of phrases, as are the next two
 WHITENING_FLOOR = 0.1
 THRESHOLD = 0.5
 PATCH_SIZES = {2: 5, 4: 6}  # for each step, a size that leaves the same margin at both ends of an image
-MOST_VIEWS = len(SYMMETRIES["all"])
+MOST_VIEWS = len(EXACT["all"])
 PATCHES_TO_LEARN_FROM = 24_000  # counting each view
 IMAGES_TO_LEARN_FROM = 128
 
@@ -76,7 +76,7 @@ class LearnedDescriptors(Descriptors):
             lambda value: whole(MOST_VIEWS, 512).accepts(value) and value % MOST_VIEWS == 0,
             "a multiple of 8, up to 512",
         ),
-        "symmetry": one_of(*SYMMETRIES),
+        "symmetry": one_of(*EXACT),
         "random_state": SEED,
     }
 
@@ -121,7 +121,7 @@ class LearnedDescriptors(Descriptors):
         return super().working_memory(shape) + patches_memory(rows, columns, self.patch_size, self.step // 2, shape[2])
 
     def _orders(self, channels: int) -> np.ndarray:
-        return _orders(self.patch_size, channels, SYMMETRIES[self.symmetry])
+        return _orders(self.patch_size, channels, EXACT[self.symmetry])
 
     def learn(self, batch: np.ndarray) -> None:
         if not len(batch):
@@ -159,7 +159,7 @@ class LearnedDescriptors(Descriptors):
 
     def channels_in_view(self, shape: Shape, number: int) -> np.ndarray:
         # A word finds in a view what another word finds in the image: the one that this view turns into it.
-        views = SYMMETRIES[self.symmetry]
+        views = EXACT[self.symmetry]
         orders = _orders(2, 1, views)
         turned = orders[:, order_in_view(2, number)]
         sources = (orders[:, None] == turned).all(axis=2).argmax(axis=1)

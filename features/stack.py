@@ -15,7 +15,7 @@ from ..data.support.rules import POSITIVE, Rule, one_of, several, whole
 from ..data.support.threads import in_threads, spans
 from .base import FLOAT_BYTES, Extractor, Shape, column_names
 from .codebooks.pooling import cover
-from .symmetry import SYMMETRIES, require_fit, undo, view
+from .symmetry import SLANTED, SYMMETRIES, require_fit, undo, view, views_of
 
 LEAST_VARIANCE = 1e-5  # of a block, as a share of its mean's squared length
 WEIGHTS = (
@@ -64,9 +64,10 @@ class FeatureStack(Extractor):
         They are cloned, and run in the stack's threads.
     weights : "auto", list or dict, default="auto"
         One for each block, in order or by name. Those left out, or "auto", are 1 unless validation sets them.
-    symmetry : {"none", "mirror", "flips", "turns", "all", "auto"}, default="none"
+    symmetry : {"none", "mirror", "flips", "turns", "all", "eighths", "auto"}, default="none"
         "mirror" is left to right, "flips" is also upside down, and "turns" is quarter turns. Images that differ only
-        so get the same features. "auto" is "none" unless validation sets it.
+        so get the same features. "eighths" adds to "all" the same views after an eighth of a turn, so that images at
+        any angle get similar ones. "auto" is "none" unless validation sets it.
     n_jobs : int, default=1
         Threads; -1 for every core.
     bands : tuple of ints, optional
@@ -179,7 +180,9 @@ class FeatureStack(Extractor):
 
     def views_for(self, block: Extractor) -> tuple[int, ...]:
         """The views on which a block has to be run."""
-        return (0,) if set(self.views) <= set(block.views) else self.views
+        if {number & ~SLANTED for number in self.views} <= set(block.views):
+            return tuple(sorted({number & SLANTED for number in self.views}))
+        return self.views
 
     @property
     def blocks_(self) -> dict[str, Extractor]:
@@ -268,19 +271,16 @@ class FeatureStack(Extractor):
     def _means(self, batch: np.ndarray) -> list[tuple[Extractor, np.ndarray]]:
         """Each extractor, with its vectors averaged over the views."""
         seen = self.as_seen(batch)
-        turned: dict[bool, np.ndarray] = {}  # all the views as one batch, since a call can take longer than an image
+        batches: dict[Any, np.ndarray] = {}  # all the views as one batch, since a call can take longer than an image
         means = []
         for block in self.extractors_:
-            pixels = seen[block.sees_detail]
-            if len(self.views_for(block)) == 1:
-                means.append((block, block.vectors(pixels)))
-                continue
-            if block.sees_detail not in turned:
-                turned[block.sees_detail] = np.concatenate([view(pixels, number) for number in self.views])
-            total, *others = np.split(block.vectors(turned[block.sees_detail]), len(self.views))
+            views = self.views_for(block)
+            if (block.sees_detail, views) not in batches:
+                batches[block.sees_detail, views] = views_of(seen[block.sees_detail], views)
+            total, *others = block.vectors(batches[block.sees_detail, views]).reshape(len(views), len(batch), -1)
             for vectors in others:
                 total += vectors
-            means.append((block, total / np.float32(len(self.views))))
+            means.append((block, total / np.float32(len(views)) if others else total))
         return means
 
     def encode(self, batch: np.ndarray, out: np.ndarray) -> None:

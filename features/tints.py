@@ -7,6 +7,7 @@ from .base import Shape
 from .descriptors import SCALES, Descriptors
 from .kernels.spots import cell_moments
 
+OCTAVES = (1, 0.5, 0.25)  # the scales in presets: enough for colour, and quick to make
 OPPONENT_GAINS = (1, 2, 2)  # real colours fill little of the range of the two differences
 
 

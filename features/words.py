@@ -121,7 +121,7 @@ class BagOfVisualWords(Bag):
         scales = tuple(scale for scale in PRESET_SCALES if scale == 1 or short_side * scale >= SHORTEST_SCALED_SIDE)
         words = cls("auto", PRESET_PATCH_SIZE, grid="auto", smooth=True, scales=scales, random_state=context.seed)
         is_minor = "fisher" in context.blocks and not is_tiny(context.shape)
-        return [words.set_params(stride=2) if is_minor and context.preset != "best" else words]
+        return [words.set_params(stride=2) if is_minor else words]
 
     def for_tuning(self, shape: Shape) -> Self:
         cheap = super().for_tuning(shape)

@@ -117,7 +117,7 @@ class ByHand(_Group):
         int | None, _by_hand("--words", min=1, max=2**16, metavar="N", help="The size of each codebook.")
     ] = None
     symmetry: Annotated[
-        Literal["none", "mirror", "flips", "turns", "all"] | None,
+        Literal["none", "mirror", "flips", "turns", "all", "eighths"] | None,
         _by_hand(help="The changes that never alter a label."),
     ] = None
     weights: Annotated[

@@ -77,7 +77,7 @@ def _tune_and_learn(
         seen = sample._replace(batch=some_bands(sample.batch, bands))
         shape = seen.batch.shape[1:]
         unfitted = settings.unfitted_stack(shape).set_params(bands=None)
-        stack, validated = tune(unfitted, seen, default_grid(n_images), threads)
+        stack, validated = tune(unfitted, seen, default_grid(n_images), settings.budgets.most_views, threads)
     stack = size_blocks(stack, settings.budgets, shape, n_images).set_params(bands=bands)
     stack.n_jobs = threads
     stack.learn(sample.batch, for_scale=int(np.clip(n_images // SCALE_FROM_ONE_IN, *SCALE_FROM)))

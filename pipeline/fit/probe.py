@@ -6,7 +6,7 @@ import numpy as np
 
 from ...data.support.threads import in_threads, spans
 from ...features.stack import FeatureStack, rooted, spread
-from ...features.symmetry import SYMMETRIES, view
+from ...features.symmetry import SYMMETRIES, views_of
 
 
 class Candidate(NamedTuple):
@@ -55,9 +55,10 @@ class _BlockProbe:
             views -= set(SYMMETRIES[at_hand[-1]])
 
         def summed(rows: slice) -> Any:
-            return sum(self._block.vectors(view(self._batch[rows], number)) for number in sorted(views))
+            vectors = self._block.vectors(views_of(self._batch[rows], tuple(sorted(views))))
+            return vectors.reshape(len(views), -1, vectors.shape[1]).sum(axis=0)
 
-        chunks = spans(len(self._batch), self._block.chunk_rows(self._batch.shape[1:]))
+        chunks = spans(len(self._batch), max(1, self._block.chunk_rows(self._batch.shape[1:]) // max(len(views), 1)))
         if views:
             total = total + np.concatenate(list(in_threads(summed, chunks, self._n_jobs)))
         self._sums[symmetry] = total

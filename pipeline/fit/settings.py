@@ -147,9 +147,14 @@ class Settings:
 
     def _settle_beside_pooled_blocks(self, stack: FeatureStack, images_are_tiny: bool) -> None:
         blocks = dict(zip(stack.names, stack.extractors, strict=True))
-        if images_are_tiny:  # a sample would overrate the pooled blocks, which gain less than words from more images
-            pooled = {name: TINY_SHARE * block.usual_weight for name, block in blocks.items() if block.sees_detail}
-            stack.weights = {"words": 1.0} | pooled
+        if (
+            images_are_tiny
+        ):  # a sample would overrate the pooled blocks, which gain less than codebooks from more images
+            stack.weights = {
+                name: TINY_SHARE * block.usual_weight if block.sees_detail else 1.0
+                for name, block in blocks.items()
+                if block.leads
+            }
             return
         # The pooled blocks decide, and trying other grids and weights would take as long as training does.
         stack.weights = {name: block.usual_weight for name, block in blocks.items()}

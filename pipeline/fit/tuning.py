@@ -30,7 +30,9 @@ class Sample(NamedTuple):
     weights: np.ndarray
 
 
-def tune(stack: FeatureStack, sample: Sample, default_grid: int, n_jobs: int) -> tuple[FeatureStack, list[str]]:
+def tune(
+    stack: FeatureStack, sample: Sample, default_grid: int, most_views: int, n_jobs: int
+) -> tuple[FeatureStack, list[str]]:
     """An unfitted stack with no grid, symmetry or weight left at "auto", and which of those validation looked at."""
     start = _first_candidate(stack, default_grid, sample.batch.shape[1:])
     open_weights = _open_weights(stack)
@@ -50,7 +52,7 @@ def tune(stack: FeatureStack, sample: Sample, default_grid: int, n_jobs: int) ->
     for name in open_weights:
         search.choose_weight(name)
     if is_open["symmetry"]:
-        search.choose_symmetry()
+        search.choose_symmetry(most_views)
     return _resolved(stack, search.best), topics
 
 
@@ -162,7 +164,7 @@ class _Search:
         lighter = [scaled(1 / factor) for factor in WEIGHT_FACTORS]
         self._challenge(self._walk_downhill(heavier) + self._walk_downhill(lighter))
 
-    def choose_symmetry(self) -> None:
+    def choose_symmetry(self, most_views: int) -> None:
         """Try symmetries from few views to many. One that contains a failed one is not worth encoding."""
         all_weights = self.best.weights
         self._leave_out_lesser_blocks()
@@ -171,7 +173,7 @@ class _Search:
         for symmetry, views in SYMMETRIES.items():
             candidate = self.best._replace(symmetry=symmetry)
             contains_a_failure = any(set(views) >= bad for bad in failed)
-            if symmetry == "none" or contains_a_failure or not _fits(self._stack, candidate, self._shape):
+            if not 1 < len(views) <= most_views or contains_a_failure or not _fits(self._stack, candidate, self._shape):
                 continue
             score = self._score(candidate)
             lesser = self._best_score if set(SYMMETRIES[self.best.symmetry]) <= set(views) else without_symmetry

@@ -24,7 +24,7 @@ from visword.features import (
 from visword.features.codebooks.mixture import learn_mixture
 from visword.features.codebooks.windows import Windows
 from visword.features.kernels import cpu
-from visword.features.symmetry import SYMMETRIES, view
+from visword.features.symmetry import EXACT, view
 
 PHOTOS = np.ascontiguousarray(sliding_window_view(data.astronaut(), (48, 48, 3))[::90, ::90].reshape(-1, 48, 48, 3))
 GREYS = PHOTOS[..., 1:2].copy()
@@ -146,41 +146,49 @@ def test_mixture_is_scikit_learns_from_the_same_start():
     np.testing.assert_allclose(found.variances, expected.covariances_, atol=0.05)
 
 
-def moments_of(points):
+def moments_of(points, n_roots):
+    """The points with their 1, the mean of their products, and its root."""
     lifted = np.column_stack([points, np.ones(len(points))])
-    root = linalg.sqrtm(lifted.T @ lifted / len(points)).real
-    return lifted, root
+    moments = lifted.T @ lifted / len(points)
+    return lifted, moments, linalg.fractional_matrix_power(moments, 0.5**n_roots).real
 
 
 def upper(matrix):
     return (matrix * np.where(np.eye(len(matrix)), 1, 2**0.5))[np.triu_indices(len(matrix))]
 
 
-def test_second_order_pooling_is_a_matrix_square_root():
-    pooled = SecondOrderPooling(DenseSIFT(2), 20).fit(PHOTOS)
-    _, root = moments_of(pooled.points(PHOTOS[7:8])[0])
-    np.testing.assert_allclose(pooled.transform(PHOTOS[7:8])[0], upper(root) / np.linalg.norm(root), atol=2e-3)
+@pytest.mark.parametrize("n_roots", [1, 2])
+def test_second_order_pooling_is_a_matrix_root_with_signed_roots(n_roots):
+    pooled = SecondOrderPooling(DenseSIFT(2), 20, n_roots).fit(PHOTOS)
+    expected = upper(moments_of(pooled.points(PHOTOS[7:8])[0], n_roots)[2])
+    found = pooled.transform(PHOTOS[7:8])[0]
+    np.testing.assert_allclose(found * np.abs(found) * np.abs(expected).sum(), expected, atol=0.01 * expected.max())
 
 
-def test_each_descriptor_gets_its_own_share_of_a_score():
-    rng = np.random.default_rng(0)
-    pooled = SecondOrderPooling(DenseSIFT(2), 6).fit(PHOTOS)
+@pytest.mark.parametrize("n_roots", [1, 2])
+def test_each_descriptor_gets_its_own_share_of_moments(n_roots):
+    pooled = SecondOrderPooling(DenseSIFT(2), 6, n_roots).fit(PHOTOS)
     points = pooled.points(PHOTOS[7:8])[0]
-    weights = rng.normal(size=45)
-    lifted, root = moments_of(points)
-    shares = [weights @ upper(np.linalg.solve(root, np.outer(z, z))) for z in lifted]
-    found = pooled.shares(points, weights) * len(points) * np.linalg.norm(root)
+    weights = np.random.default_rng(0).normal(size=45)
+    lifted, moments, root = moments_of(points, n_roots)
+    shares = [weights @ upper(root @ np.linalg.solve(moments, np.outer(z, z))) for z in lifted]
+    scale = np.linalg.norm(root) / np.linalg.norm(pooled.pool(points[None]))
+    found = pooled.shares(points, weights) * len(points) * scale
     np.testing.assert_allclose(found, shares, atol=0.02 * np.abs(shares).max())
 
+
+def test_each_descriptor_gets_its_own_share_of_a_fisher_vector():
+    rng = np.random.default_rng(0)
     fisher = FisherVector(DenseSIFT(2), 1, 6).fit(PHOTOS)
     points = fisher.points(PHOTOS[7:8])[0]
     weights = np.append(0, rng.normal(size=16))
     own = np.array([fisher_vector(point[None], mixture_of(fisher)) for point in points.astype(float)])[:, 1:]
     shares = own / own.sum(axis=0) @ (weights * fisher.transform(PHOTOS[7:8])[0])[1:]
-    np.testing.assert_allclose(fisher.shares(points, weights), shares, atol=1e-4)
+    expected = fisher.local.windows(PHOTOS.shape[1:]).onto_pixels(shares)
+    np.testing.assert_allclose(fisher.attribute(PHOTOS[7], weights), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("symmetry", SYMMETRIES)
+@pytest.mark.parametrize("symmetry", EXACT)
 @pytest.mark.parametrize(
     "local", [DenseSIFT(2, stride=1.7), LocalColor(3), LearnedDescriptors(2)], ids=lambda e: e.name
 )
@@ -189,7 +197,7 @@ def test_a_symmetry_hides_its_own_views_and_no_others(local, symmetry):
     pooled = SecondOrderPooling(local, 12, symmetry=symmetry).fit(batch)
     for number in range(8):
         gap = np.linalg.norm(pooled.transform(view(batch[7:9], number)) - pooled.transform(batch[7:9]), axis=1).max()
-        assert gap < 1e-3 if number in SYMMETRIES[symmetry] else gap > 0.02
+        assert gap < 1e-3 if number in EXACT[symmetry] else gap > 0.02
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -47,3 +47,14 @@ def test_the_stack_does_not_lose_to_its_best_block():
         for features in ("color", None)
     )
     assert stacked >= alone - 0.03 > 0.65
+
+
+def test_straight_and_diagonal_stripes_stay_separable_where_slanted_views_are_tried():
+    rng = np.random.default_rng(0)
+    labels = np.arange(80) % 2
+    angles = (np.pi / 4 * (labels + 2 * rng.integers(4, size=80)))[:, None, None]
+    down, across = np.indices((24, 24))
+    waves = np.sin(down * np.cos(angles) + across * np.sin(angles) + rng.uniform(0, 7, angles.shape))
+    images = rng.normal(128 + 20 * waves, 30).clip(0, 255).astype(np.uint8)
+    model = ImageClassifier("best", features="words", n_words=64).fit(images[:40], labels[:40])
+    assert model.features_.symmetry != "eighths" and model.score(images[40:], labels[40:]) > 0.9
