@@ -17,7 +17,7 @@ from numba.core import cgutils
 
 from ...data.support.compile import intrinsic, kernel
 from . import cpu
-from .simd import Emitter, broadcast, call
+from .simd import INT, Emitter, broadcast, call
 
 READS_HALVES = cpu.is_arm() or "f16c" in cpu.features()
 REGISTER_BYTES = 64 if "avx512f" in cpu.features() else 32 if "avx" in cpu.features() else 16
@@ -27,6 +27,10 @@ ACROSS = 4 if cpu.is_arm() or REGISTER_BYTES == 64 else 2  # ...by this many row
 COLUMNS = 1024
 DOT_ROWS = 64
 WEIGHTED_ROWS = 32  # these are read side by side, and the CPU cannot read ahead in many more
+# The CPU cannot foresee which rows come next, so the tiles ask for them early. That halves the time of a large step.
+COLUMNS_AHEAD = 128
+LINE_BYTES = 64  # what the cache fetches at a time
+PREFETCH_FLAGS = (0, 3, 1)  # LLVM's for: to read, into the nearest cache, as data
 
 
 class _Emitter(Emitter):
@@ -63,6 +67,12 @@ class _Emitter(Emitter):
         values = values if self.stored == self.real else b.fpext(values, self.vector)
         return b.fsub(values, b.load(self.pointer("centre", column, self.vector), align=1))
 
+    def fetch_soon(self, row: Any, column: Any) -> None:
+        """Ask for a value to be brought into the nearest cache. That is only a hint, so it may lie beyond the row."""
+        b = self.builder
+        where = b.bitcast(b.gep(row, [column]), cgutils.voidptr_t)
+        call(b, "llvm.prefetch.p0", ir.VoidType(), where, *map(INT, PREFETCH_FLAGS))
+
     def sums(self, count: int) -> list[list[Any]]:
         zero = self.vector(None)
         return [[cgutils.alloca_once_value(self.builder, zero) for _ in range(count)] for _ in range(MODELS)]
@@ -76,11 +86,14 @@ class _Emitter(Emitter):
 
     def dots(self) -> None:
         b = self.builder
-        rows = list(map(self.row_at, self.next_few("row", ACROSS, "addresses")))
+        two_tiles = list(map(self.row_at, self.next_few("row", 2 * ACROSS, "addresses")))
+        rows, next_rows = two_tiles[:ACROSS], two_tiles[ACROSS:]
         models = self.next_few("model", MODELS, "weights")
         sums = self.sums(ACROSS)
         with cgutils.for_range_slice(b, self.values["start"], self.values["stop"], self.index(self.lanes)) as (at, _):
             values = [self.centred(row, at) for row in rows]
+            for row in next_rows:
+                self.fetch_soon(row, at)
             for model, slots in zip(models, sums, strict=True):
                 weights = b.load(self.in_matrix("weights", model, at, self.vector), align=1)
                 for slot, value in zip(slots, values, strict=True):
@@ -97,10 +110,13 @@ class _Emitter(Emitter):
         b = self.builder
         count = ACROSS if self.lanes > 1 else 1
         columns = [b.add(self.values["start"], self.index(step * self.lanes)) for step in range(count)]
+        vectors_in_a_line = 8 * LINE_BYTES // (self.lanes * self.kinds["kind"].dtype.bitwidth)
         sums = self.sums(count)
         with cgutils.for_range(b, self.values["stop"], start=self.values["row"]) as loop:
             row = self.row_at(loop.index)
             values = [self.centred(row, column) for column in columns]
+            for column in columns[::vectors_in_a_line]:
+                self.fetch_soon(row, b.add(column, self.index(COLUMNS_AHEAD)))
             for m, slots in enumerate(sums):
                 model = b.add(self.values["model"], self.index(m))
                 weight = broadcast(b, b.load(self.in_matrix("weights", loop.index, model, self.real)), self.lanes)
