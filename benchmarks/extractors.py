@@ -184,7 +184,8 @@ def fishers() -> None:
         grid = [cv2.KeyPoint(x, y, 4 / 1.5, 0) for y in centres for x in centres]  # a cell is 1.5 times the size
         described = np.vstack([sift.compute(image, grid)[1] for image in batch])
         reduce = PCA(64).fit(described[:: len(described) // 8000])
-        mixture = learn_gmm(reduce.transform(described[:: len(described) // 4000]), n_modes=64)
+        sample = reduce.transform(described[:: len(described) // 4000]).astype(float)
+        mixture = learn_gmm(sample, n_modes=64, gm_args={"covariance_type": "diag", "reg_covar": 1.0})
 
         def peer(image: np.ndarray, grid: list = grid, reduce: PCA = reduce, mixture: object = mixture) -> object:
             return fisher_vector(reduce.transform(sift.compute(image, grid)[1]), mixture, improved=True)

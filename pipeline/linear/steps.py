@@ -64,7 +64,9 @@ class Steps:
 
     @once
     def _for_few_models(self) -> Batch:
-        return Rows(np.ascontiguousarray(self.directions)).batch(slice(None), 1)
+        directions = Rows(np.ascontiguousarray(self.directions))
+        directions.least_in_place = 0  # they are used at every step, and BLAS would copy them each time
+        return directions.batch(slice(None), 1)
 
 
 def principal_directions(rows: Rows, rank: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
