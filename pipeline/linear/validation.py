@@ -12,7 +12,7 @@ from .objective import Objective
 FACTOR = 5.0  # from one candidate to the next
 CANDIDATES = FACTOR ** np.arange(-3, 3)  # times the first guess
 FEWEST_CANDIDATES = 3
-STILL_FALLING = 0.002  # a fall in the Brier score, at an end of the candidates, that is worth a further search
+STILL_FALLING = 0.0025  # a fall in the Brier score, beyond an end of the candidates, that is worth a further search
 FURTHER_SEARCHES = 3
 # Folds are trained until this many scores are at hand, within bounds on the rows. Many classes make a fold costly.
 ENOUGH_SCORES = 7_000
@@ -122,8 +122,16 @@ def choose_alpha(
 
 def _further(alphas: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """Two candidates beyond the end at which the error is still falling, if there is one."""
-    if errors.min() == errors[0] < errors[1] - STILL_FALLING:
+    if _next_fall(errors) > STILL_FALLING:
         return alphas[0] / FACTOR ** np.array([2, 1])
-    if errors.min() == errors[-1] < errors[-2] - STILL_FALLING:
+    if _next_fall(errors[::-1]) > STILL_FALLING:
         return alphas[-1] * FACTOR ** np.array([1, 2])
     return np.empty(0)
+
+
+def _next_fall(errors: np.ndarray) -> float:
+    """What a candidate before the first would gain, if the curve went on flattening as it has."""
+    last, earlier = np.diff(errors[:3])
+    if errors.argmin() or last <= 0:
+        return 0.0
+    return float(last * last / max(earlier, last))

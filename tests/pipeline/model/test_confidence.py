@@ -22,13 +22,16 @@ def test_the_temperature_is_recovered():
 
 @pytest.mark.parametrize("classifier", ["softmax", "svm"])
 def test_probabilities_are_calibrated_and_keep_the_label(classifier):
-    images, labels = shapes(2000, size=16)
-    rng = np.random.default_rng(0)
-    images = (images / 8 + rng.normal(100, 40, images.shape)).clip(0, 255).astype(np.uint8)
-    model = quick(classifier=classifier).fit(images[::2], labels[::2])
-    chances, predicted = model.predict_proba(images[1::2]), model.predict(images[1::2])
-    np.testing.assert_array_equal(model.classes_[chances.argmax(axis=1)], predicted)
-    right, stated = calibration_curve(predicted == labels[1::2], chances.max(axis=1), n_bins=5, strategy="quantile")
+    clean, labels = shapes(2000, size=16)
+    hits, confidences = [], []
+    for seed in range(3):  # the luck of one draw is as large as the error that is allowed
+        images = (clean / 8 + np.random.default_rng(seed).normal(100, 40, clean.shape)).clip(0, 255).astype(np.uint8)
+        model = quick(classifier=classifier).fit(images[::2], labels[::2])
+        chances, predicted = model.predict_proba(images[1::2]), model.predict(images[1::2])
+        np.testing.assert_array_equal(model.classes_[chances.argmax(axis=1)], predicted)
+        hits.extend(predicted == labels[1::2])
+        confidences.extend(chances.max(axis=1))
+    right, stated = calibration_curve(hits, confidences, n_bins=5, strategy="quantile")
     assert right.mean() < 0.9 and np.abs(right - stated).mean() < 0.04
 
 
