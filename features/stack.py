@@ -18,6 +18,8 @@ from .codebooks.pooling import cover
 from .symmetry import SLANTED, SYMMETRIES, require_fit, undo, view, views_of
 
 LEAST_VARIANCE = 1e-5  # of a block, as a share of its mean's squared length
+CALL_IMAGES = 16  # beyond these, the Python around the kernels is a small share of a call...
+MOST_CALL_PIXELS = 2**19  # ...as it is with fewer images that have this many pixels
 WEIGHTS = (
     one_of("auto")
     | several(POSITIVE)
@@ -42,6 +44,11 @@ def spread(mean: np.ndarray, variances: np.ndarray) -> float:
 def some_bands(batch: np.ndarray, numbers: tuple[int, ...] | None) -> np.ndarray:
     """These channels of a batch, counted from 1; for None, all."""
     return batch if numbers is None else batch.take(np.array(numbers) - 1, axis=3)
+
+
+def worth_a_call(shape: Shape) -> int:
+    """How many images to give light blocks at a time. With fewer, threads wait for each other's Python."""
+    return int(np.clip(MOST_CALL_PIXELS // (shape[0] * shape[1]), 1, CALL_IMAGES))
 
 
 def small_size(shape: Shape, side: int | None) -> tuple[int, int]:
@@ -220,6 +227,10 @@ class FeatureStack(Extractor):
     def n_features(self, shape: Shape) -> int:
         require_fit(self.symmetry, shape)
         return sum(extractor.n_features(self.shape_for(extractor, shape)) for extractor in self.extractors)
+
+    def chunk_rows(self, shape: Shape) -> int:
+        usual = super().chunk_rows(shape)
+        return max(usual, worth_a_call(shape)) if any(block.sees_detail for block in self.extractors) else usual
 
     def working_memory(self, shape: Shape) -> float:
         total = 0.0
