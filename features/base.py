@@ -86,6 +86,7 @@ class Extractor(TransformerMixin, BaseEstimator):
     usual_weight: Any = 1 / 8  # in a preset with pooled descriptors, where weights are not validated
     finest_grid: ClassVar[int | None] = None  # the most cells along a side for grid="auto"; None if it has no grid
     stand_in: ClassVar[type | None] = None  # a cheaper extractor that can speak for this one when symmetries are tried
+    sees_fine_directions = False  # in the grey image alone, which a stand-in misses if it gets a shrunk one
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn whatever the extractor needs from a batch of images.

@@ -44,6 +44,7 @@ class Pooled(Extractor):
 
     leads = True
     sees_detail = True
+    stand_in = BagOfVisualWords
     chunk_pixels = 2**17
     state: ClassVar[tuple[str, ...]] = ("views_", "compasses_", "filters_", "gains_", "shifts_")
     rules: ClassVar[dict[str, Rule]] = {
@@ -66,9 +67,8 @@ class Pooled(Extractor):
         return min(shape[:2]) >= SHORTEST_PRESET_SIDE and (preset != "fast" or not is_tiny(shape))
 
     @property
-    def stand_in(self) -> type | None:  # type: ignore[override]
-        """SIFT is cheap, and sees fine directions that words on shrunk images miss. Words can speak for the rest."""
-        return None if isinstance(self.local, DenseSIFT) else BagOfVisualWords
+    def sees_fine_directions(self) -> bool:  # type: ignore[override]
+        return isinstance(self.local, DenseSIFT)
 
     @property
     def usual_weight(self) -> float:

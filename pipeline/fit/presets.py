@@ -40,7 +40,7 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "fast": Preset(128, 56, 64, 900, 80e6, 40e6, 2e11, sample=500, most_words=512, columns=4_000),
-    "default": Preset(256, 64, 128, 2400, 300e6, 80e6, 2e12, sample=800, most_words=2048, columns=9_000),
+    "default": Preset(256, 64, 128, 2400, 300e6, 80e6, 2e12, sample=600, most_words=2048, columns=9_000),
     "best": Preset(
         256, 64, 128, 8000, 1200e6, 600e6, 8e12, sample=2000, most_words=4096, columns=24_000, most_views=16
     ),

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.arrays import to_grey
 from ...data.support.threads import in_threads, spans
-from ...features.stack import FeatureStack, rooted, spread
+from ...features.stack import FeatureStack, rooted, spread, worth_a_call
 from ...features.symmetry import SYMMETRIES, views_of
 
 
@@ -21,6 +22,8 @@ class _BlockProbe:
     """One block's cheap version, with what has been computed from it so far."""
 
     def __init__(self, original: Any, batch: np.ndarray, n_jobs: int) -> None:
+        if original.sees_fine_directions:
+            batch = to_grey(batch)  # once, and not for each view
         self._original = original
         self._batch = batch
         self._block = original.with_grid(1).for_tuning(batch.shape[1:])
@@ -58,8 +61,10 @@ class _BlockProbe:
             vectors = self._block.vectors(views_of(self._batch[rows], tuple(sorted(views))))
             return vectors.reshape(len(views), -1, vectors.shape[1]).sum(axis=0)
 
-        chunks = spans(len(self._batch), max(1, self._block.chunk_rows(self._batch.shape[1:]) // max(len(views), 1)))
         if views:
+            shape = self._batch.shape[1:]
+            at_a_time = max(self._block.chunk_rows(shape), 2 * worth_a_call(shape))  # one block is lighter than a stack
+            chunks = spans(len(self._batch), max(1, at_a_time // len(views)))
             total = total + np.concatenate(list(in_threads(summed, chunks, self._n_jobs)))
         self._sums[symmetry] = total
         return total

@@ -9,13 +9,14 @@ from ...data.support.errors import DataError
 from ...data.support.once import once
 from ...data.support.rules import is_auto
 from ...features.base import GRIDS, Extractor, Shape
-from ...features.stack import FeatureStack
+from ...features.stack import FeatureStack, small_size
 from ...features.symmetry import SYMMETRIES
 from .probe import Candidate, Probe
 from .ridge import RidgeScore, RidgeScorer
 
 MINOR_WEIGHT = 1 / 8  # where the other blocks start, beside leading ones
 LESSER_WEIGHT = 1 / 4  # of the largest; such a block has next to no say in which symmetry does best
+NEARLY_WHOLE = 0.85  # of its side; an image that is shrunk any more loses its finest directions
 WEIGHT_FACTORS = (4.0, 16.0, 64.0)  # tried on each weight, up and down; finer steps are lost in the noise
 
 Trial = tuple[Candidate, RidgeScore]
@@ -58,7 +59,7 @@ def tune(
 
 def first_score(stack: FeatureStack, batch: np.ndarray, scorer: RidgeScorer, n_jobs: int) -> RidgeScore:
     """The score of a stack as it stands, without the blocks that others can stand in for."""
-    blocks = [block for block in stack.extractors if not _has_stand_in(block, stack)]
+    blocks = [block for block in stack.extractors if not _has_stand_in(block, stack, batch.shape[1:])]
     cheap = FeatureStack(blocks, small_side=stack.small_side)
     return scorer.score(Probe(cheap, batch, n_jobs).gram(_first_candidate(cheap, 1, batch.shape[1:])))
 
@@ -102,7 +103,9 @@ def _fits(stack: FeatureStack, candidate: Candidate, shape: Shape) -> bool:
         return False
 
 
-def _has_stand_in(extractor: Extractor, stack: FeatureStack) -> bool:
+def _has_stand_in(extractor: Extractor, stack: FeatureStack, shape: Shape) -> bool:
+    if extractor.sees_fine_directions and small_size(shape, stack.small_side)[0] < NEARLY_WHOLE * shape[0]:
+        return False
     return extractor.stand_in is not None and any(isinstance(other, extractor.stand_in) for other in stack.extractors)
 
 
@@ -185,8 +188,11 @@ class _Search:
 
     def _leave_out_lesser_blocks(self) -> None:
         """Those with a stand-in or a minor weight are not worth encoding for every view."""
-        blocks = zip(self._stack.names, self._stack.extractors, strict=True)
-        kept = {name: self.best.weights[name] for name, block in blocks if not _has_stand_in(block, self._stack)}
+        kept = {
+            name: self.best.weights[name]
+            for name, block in zip(self._stack.names, self._stack.extractors, strict=True)
+            if not _has_stand_in(block, self._stack, self._shape)
+        }
         kept = {name: weight for name, weight in kept.items() if weight > LESSER_WEIGHT * max(kept.values())}
         if kept != self.best.weights:
             self.best = self.best._replace(weights=kept)

@@ -58,3 +58,14 @@ def test_straight_and_diagonal_stripes_stay_separable_where_slanted_views_are_tr
     images = rng.normal(128 + 20 * waves, 30).clip(0, 255).astype(np.uint8)
     model = ImageClassifier("best", features="words", n_words=64).fit(images[:40], labels[:40])
     assert model.features_.symmetry != "eighths" and model.score(images[40:], labels[40:]) > 0.9
+
+
+@pytest.mark.parametrize("side", [56, 128])
+def test_the_finest_stripes_that_lean_either_way_stay_separable(side):
+    rng = np.random.default_rng(0)
+    labels = np.arange(120) % 2
+    down, across = np.indices((side, side))
+    phases = (down + (2 * labels[:, None, None] - 1) * across) * 2 * np.pi / 3 + rng.uniform(0, 7, (120, 1, 1))
+    images = rng.normal(128 + 6 * np.sin(phases), 20).clip(0, 255).astype(np.uint8)
+    model = ImageClassifier("fast").fit(images[:60], labels[:60])
+    assert model.features_.symmetry == "none" and model.score(images[60:], labels[60:]) > 0.9
