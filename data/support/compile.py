@@ -92,7 +92,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.said and hasattr(event.data["dispatcher"], "is_kernel"):
             self.said = True
-            log.info("Compiling kernels for this CPU. This takes a few seconds, and the result is kept.")
+            log.info("Compiling kernels for this CPU. This can take half a minute, and the result is kept.")
 
     def on_end(self, event: Any) -> None:
         pass
