@@ -166,6 +166,9 @@ class Softmax(LinearClassifier):
     penalty : {"l2", "l1", "elasticnet", None}, default="l2"
         "l2" is alpha * sum(W ** 2), "l1" is alpha * sum(|W|), and "elasticnet" is `l1_ratio` of the second plus the
         rest of the first. The bias is never penalised.
+    label_smoothing : float, default=0
+        The share of each row's label that is spread evenly over all the classes. It often gains accuracy on thousands
+        of rows with many columns. `predict_proba` is then too modest; `ImageClassifier` calibrates that away.
     alpha : float or "auto", default="auto"
         The penalty's strength. "auto" chooses it on held-out rows, and then trains on all rows.
     l1_ratio : float, default=0.5
@@ -217,9 +220,42 @@ class Softmax(LinearClassifier):
     """
 
     name = "softmax"
+    label_smoothing = 0.0  # for a pickle from 0.1.0, which has none
+    rules: ClassVar[dict[str, Rule]] = LinearClassifier.rules | {"label_smoothing": number(0, 1)}
+
+    def __init__(
+        self,
+        penalty: str | None = "l2",
+        *,
+        label_smoothing: float = 0.0,
+        alpha: float | str = "auto",
+        l1_ratio: float = 0.5,
+        max_norm: float | None = None,
+        dropout: float = 0.0,
+        optimizer: str = "momentum",
+        learning_rate: float | str = "auto",
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(
+            penalty,
+            alpha=alpha,
+            l1_ratio=l1_ratio,
+            max_norm=max_norm,
+            dropout=dropout,
+            optimizer=optimizer,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            max_iter=max_iter,
+            class_weight=class_weight,
+            random_state=random_state,
+        )
+        self.label_smoothing = label_smoothing
 
     def loss_and_curvature(self, n_classes: int) -> tuple[losses.Loss, float]:
-        return losses.cross_entropy, 0.5
+        return partial(losses.cross_entropy, smoothing=float(self.label_smoothing)), 0.5
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The softmax of the scores, `(n, classes)`."""

@@ -126,7 +126,7 @@ def softmax(scores: Any) -> np.ndarray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-def cross_entropy(scores: Any, labels: Any, weights: Any = None) -> tuple[Any, np.ndarray]:
+def cross_entropy(scores: Any, labels: Any, weights: Any = None, smoothing: float = 0.0) -> tuple[Any, np.ndarray]:
     """-log softmax(s)_y, whose gradient is the probabilities less 1 at the right class.
 
     Parameters
@@ -136,6 +136,8 @@ def cross_entropy(scores: Any, labels: Any, weights: Any = None) -> tuple[Any, n
         Each row's class, from 0.
     weights : array-like of shape (n,), optional
         They multiply the rows' losses.
+    smoothing : float, default=0
+        The share of that 1 which is spread evenly over all the classes instead.
 
     Returns
     -------
@@ -153,5 +155,9 @@ def cross_entropy(scores: Any, labels: Any, weights: Any = None) -> tuple[Any, n
     shifted, gradient = _shifted_exp(scores)
     total = gradient.sum(axis=-1)
     gradient /= total[..., None]
-    gradient[_true(labels)] -= 1
-    return _mean(np.log(total) - shifted[_true(labels)], gradient, weights)
+    gradient[_true(labels)] -= 1 - smoothing
+    losses = np.log(total) - (1 - smoothing) * shifted[_true(labels)]
+    if smoothing:
+        gradient -= smoothing / gradient.shape[-1]
+        losses -= smoothing * shifted.mean(axis=-1)
+    return _mean(losses, gradient, weights)

@@ -96,6 +96,23 @@ def test_alpha_matches_logistic_regression(classes, columns):
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_smoothing_matches_logistic_regression_on_rows_with_every_label(classes):
+    X, y = make_classification(150, 10, n_informative=4, n_classes=classes, random_state=0)
+    ours = Softmax(alpha=0.02, label_smoothing=0.3, max_iter=1000).fit(X, y)
+    shares = 0.7 * np.eye(classes)[y] + 0.3 / classes
+    C = 1 / (0.02 * len(y) * (1 if classes == 2 else 2))
+    theirs = LogisticRegression(C=C, tol=1e-10, max_iter=10_000)
+    theirs.fit(X.repeat(classes, axis=0), np.tile(np.arange(classes), len(y)), shares.ravel())
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
+
+
+def test_a_pickle_without_label_smoothing_trains_again():
+    stored = Softmax()
+    del stored.label_smoothing
+    np.testing.assert_array_equal(stored.fit(*SMALL).coef_, Softmax().fit(*SMALL).coef_)
+
+
 @both
 def test_l1_gives_exact_zeros(kind):
     X, y = make_classification(2000, 100, n_informative=3, n_redundant=0, shuffle=False, random_state=0)

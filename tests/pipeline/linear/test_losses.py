@@ -133,3 +133,14 @@ def test_gradient_check_finds_any_wrong_part_of_a_large_gradient(loss, wrong):
 def test_gradient_check_reports_the_true_error(slip):
     error = gradient_check(lambda x: (np.exp(x).sum(), np.exp(x) * (1 + slip)), np.linspace(0, 1, 9))
     assert error == pytest.approx(slip, rel=0.02)
+
+
+@given(smoothing=st.floats(0, 0.9), n=st.integers(1, 6), classes=st.integers(2, 5), seed=st.integers(0, 99))
+def test_smoothing_is_the_cross_entropy_of_mixed_labels(smoothing, n, classes, seed):
+    rng = np.random.default_rng(seed)
+    scores, labels = rng.normal(0, 3, (2, n, classes)), rng.integers(classes, size=n)
+    targets = (1 - smoothing) * np.eye(classes)[labels] + smoothing / classes
+    logs = log_softmax(scores, axis=-1)
+    loss, gradient = cross_entropy(scores, labels, smoothing=smoothing)
+    assert loss == pytest.approx(-(targets * logs).sum(axis=-1).mean(axis=-1))
+    np.testing.assert_allclose(n * gradient, np.exp(logs) - targets, atol=1e-12)
