@@ -4,7 +4,7 @@ from ...data.arrays import every_band
 from ...data.prepare import Preparation
 from ...features.bag import Bag
 from ...features.stack import FeatureStack
-from ..linear.estimators import LinearClassifier
+from ..linear.estimators import LinearClassifier, Softmax
 
 
 def _images(preparation: Preparation) -> str:
@@ -28,6 +28,13 @@ def _bands(preparation: Preparation, stack: FeatureStack) -> str:
     return "all" if numbers == every_band(max(preparation.bands.counts)) else ", ".join(map(str, numbers))
 
 
+def _classifier(classifier: LinearClassifier) -> str:
+    words = [classifier.name]
+    if isinstance(classifier, Softmax) and classifier.label_smoothing:
+        words.append(f"label smoothing {classifier.label_smoothing:g}")
+    return ", ".join([*words, f"alpha {classifier.alpha_:.3g}"])
+
+
 def describe(
     preparation: Preparation, stack: FeatureStack, classifier: LinearClassifier, validated: list[str], balancing: str
 ) -> dict[str, str]:
@@ -41,7 +48,7 @@ def describe(
         "weights": ", ".join(f"{name} {weight:.3g}" for name, weight in stack.given_weights().items()),
         "codebooks": ", ".join(f"{block.size:,} {name}" for name, block in blocks if isinstance(block, Bag)),
         "features": f"{stack.n_features_out_:,}",
-        "classifier": f"{classifier.name}, alpha {classifier.alpha_:.3g}",
+        "classifier": _classifier(classifier),
         "balancing": balancing,
     }
     for topic in validated:

@@ -1,4 +1,4 @@
-"""The presets: budgets, as plain data. They look at the images' size and number, and at nothing else.
+"""The presets: budgets, as plain data. They look at the images' size and numbers, and at nothing else.
 
 Which blocks a preset has, and their own settings, are on the extractors' classes.
 """
@@ -20,6 +20,9 @@ COLUMN_GROWTH = 0.15  # ...so the columns grow by this power of the images...
 MOST_COLUMN_GROWTH = 1.5  # ...up to this factor
 MINOR_SHARE = 0.15  # of the work goes to codebooks where pooled descriptors do most of it
 IMAGES_FOR_GRID = {2: 5_000, 3: 15_000}  # a large set can afford more cells than a sample of it suggests
+# Label smoothing gains up to a point on large sets. It costs a few on small ones, and does nothing for a rare class.
+IMAGES_FOR_SMOOTHING = 5_000
+CLASS_SIZE_FOR_SMOOTHING = 400
 
 
 class Preset(NamedTuple):
@@ -36,13 +39,25 @@ class Preset(NamedTuple):
     most_words: int  # in one codebook
     columns: int  # for all the codebooks together
     most_views: int = 8  # in a symmetry that validation tries; more would double the cost of pooled descriptors
+    smoothing: float = 0.1  # of a large set's labels; more columns gain from more
 
 
 PRESETS = {
     "fast": Preset(128, 56, 64, 900, 80e6, 40e6, 2e11, sample=500, most_words=512, columns=4_000),
     "default": Preset(256, 64, 128, 2400, 300e6, 80e6, 2e12, sample=600, most_words=2048, columns=9_000),
     "best": Preset(
-        256, 64, 128, 8000, 1200e6, 600e6, 8e12, sample=2000, most_words=4096, columns=24_000, most_views=16
+        256,
+        64,
+        128,
+        8000,
+        1200e6,
+        600e6,
+        8e12,
+        sample=2000,
+        most_words=4096,
+        columns=22_000,
+        most_views=16,
+        smoothing=0.3,
     ),
 }
 
@@ -50,6 +65,13 @@ PRESETS = {
 def default_grid(n_images: int) -> int:
     """The grid that another must beat."""
     return max((grid for grid, needed in IMAGES_FOR_GRID.items() if n_images >= needed), default=1)
+
+
+def label_smoothing(preset: Preset, labels: np.ndarray) -> float:
+    """That of the softmax classifier, for a training set with these labels."""
+    _, class_sizes = np.unique(labels, return_counts=True)
+    is_large = len(labels) >= IMAGES_FOR_SMOOTHING and class_sizes.min() >= CLASS_SIZE_FOR_SMOOTHING
+    return preset.smoothing if is_large else 0.0
 
 
 def size_blocks(stack: FeatureStack, preset: Preset, shape: Shape, n_images: int) -> FeatureStack:

@@ -17,8 +17,8 @@ from ...features.base import Extractor, PresetContext, Shape, is_tiny
 from ...features.registry import BUILT_IN, extractor_class, split_names
 from ...features.stack import WEIGHTS, FeatureStack, small_size
 from ...features.symmetry import SYMMETRIES
-from ..linear.estimators import CLASS_WEIGHT, CLASSIFIERS, LinearClassifier
-from .presets import PRESETS, Preset
+from ..linear.estimators import CLASS_WEIGHT, CLASSIFIERS, LinearClassifier, Softmax
+from .presets import PRESETS, Preset, label_smoothing
 
 
 def _names_features(value: Any) -> bool:
@@ -147,9 +147,8 @@ class Settings:
 
     def _settle_beside_pooled_blocks(self, stack: FeatureStack, images_are_tiny: bool) -> None:
         blocks = dict(zip(stack.names, stack.extractors, strict=True))
-        if (
-            images_are_tiny
-        ):  # a sample would overrate the pooled blocks, which gain less than codebooks from more images
+        if images_are_tiny:
+            # A sample would overrate the pooled blocks, which gain less than codebooks from more images.
             stack.weights = {
                 name: TINY_SHARE * block.usual_weight if block.sees_detail else 1.0
                 for name, block in blocks.items()
@@ -168,12 +167,14 @@ class Settings:
             return tuple(self.features)
         return tuple(name for name in BUILT_IN if self.preset in extractor_class(name).presets)
 
-    def unfitted_classifier(self) -> LinearClassifier:
-        """The classifier, with `alpha` if that is given."""
+    def unfitted_classifier(self, labels: np.ndarray) -> LinearClassifier:
+        """The classifier for a training set with these labels, with `alpha` if that is given."""
         if isinstance(self.classifier, LinearClassifier):
             classifier = clone(self.classifier)
         else:
             classifier = CLASSIFIERS[self.classifier or "softmax"](random_state=self.seed)
+            if isinstance(classifier, Softmax):
+                classifier.label_smoothing = label_smoothing(self.budgets, labels)
         if not is_auto(self.alpha):
             classifier.alpha = self.alpha
         return classifier

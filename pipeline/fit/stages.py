@@ -145,7 +145,7 @@ def training_rows(features: LearnedFeatures) -> Rows:
 def fit_classifier(settings: Settings, features: LearnedFeatures, rows: Rows) -> FittedModel:
     """Fit the classifier, its temperature, and what familiar features look like."""
     data = features.data
-    classifier = settings.unfitted_classifier()
+    classifier = settings.unfitted_classifier(data.labels)
     head = fit_head(classifier, rows, data, settings.class_weight)
     return FittedModel(
         preparation=features.preparation,
