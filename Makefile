@@ -1,4 +1,4 @@
-# Every target sets up what it needs. Only Python 3.11+ and make have to be there.
+# Every target sets up what it needs. Only Python 3.14+ and make have to be there.
 
 PYTHON ?= python3
 DATA ?= sample
@@ -93,7 +93,7 @@ clean: ## Remove the environments and build files; models and reports stay
 	rm -rf .venv .venv-peers .venv-arm build dist *.egg-info .mypy_cache .ruff_cache .pytest_cache .hypothesis
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e .
 	@touch $@
@@ -103,7 +103,7 @@ clean: ## Remove the environments and build files; models and reports stay
 	@touch $@
 
 # OpenCV's contrib build, which has the HOG peer, takes the place of the plain one here.
-.venv-peers/installed: pyproject.toml constraints.txt benchmarks/peers.txt
+.venv-peers/installed: pyproject.toml constraints.txt .python-version benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	$(PEERS)/pip install -q -c constraints.txt -e '.[dask]'
 	$(PEERS)/pip uninstall -qy opencv-python-headless opencv-contrib-python-headless

@@ -67,7 +67,7 @@ def compare(title: str, data: tuple[np.ndarray, ...]) -> None:
         row("the best of seven alphas, by test accuracy", f"{best:.2%}", "", "")
         peers = {
             "`LogisticRegression()`": LogisticRegression(),
-            "`LogisticRegression`, converged": LogisticRegression(C=1 / (2 * alpha * n), max_iter=10_000),
+            "`LogisticRegression`, converged": LogisticRegression(alpha=2 * alpha * n, max_iter=10_000),
         }
         if kind is LinearSVM:
             peers = {

@@ -52,7 +52,7 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} images in {len(np.unique(self.labels))} classes>"
 
-    def subset(self, index: np.ndarray) -> "Dataset":
+    def subset(self, index: np.ndarray) -> Dataset:
         """The images at some positions."""
         groups = None if self.groups is None else self.groups[index]
         return Dataset(pick(self.images, index), self.labels[index], groups)

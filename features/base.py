@@ -186,7 +186,7 @@ class Extractor(TransformerMixin, BaseEstimator):
         return latest is not Extractor and "attribute" in vars(latest)
 
     @classmethod
-    def for_preset(cls, context: PresetContext) -> list["Extractor"]:
+    def for_preset(cls, context: PresetContext) -> list[Extractor]:
         """The blocks that this extractor's name stands for, with "auto" wherever the pipeline is to choose."""
         return [cls()]
 
@@ -219,7 +219,7 @@ class Extractor(TransformerMixin, BaseEstimator):
         return clone(self)
 
     @property
-    def parts(self) -> dict[str, "Extractor"]:
+    def parts(self) -> dict[str, Extractor]:
         """The unfitted extractors that this one is built on, by parameter. Once fitted, they are in `parameter_`."""
         return {}
 

@@ -54,7 +54,7 @@ class PixelHistogram(Extractor):
 
     def attribute(self, image: np.ndarray, weights: np.ndarray) -> np.ndarray:
         bins = self.bin_pixels(_band_by_band(image[None]))
-        return np.asarray(sum(map(self._spread, bins, np.split(weights, len(bins)))))
+        return np.asarray(sum(map(self._spread, bins, np.split(weights, len(bins)), strict=True)))
 
     def footprint(self, shape: Shape, amounts: np.ndarray) -> np.ndarray:
         by_cell = amounts.reshape(1 if shape[2] == 3 else shape[2], self._side**2, -1).sum(axis=(0, 2))

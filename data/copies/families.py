@@ -65,7 +65,7 @@ class Thumbnails(NamedTuple):
     outlines: np.ndarray
 
     @classmethod
-    def fill(cls, squares: np.ndarray, make_squares: Callable[[slice], np.ndarray], n_jobs: int | None) -> "Thumbnails":
+    def fill(cls, squares: np.ndarray, make_squares: Callable[[slice], np.ndarray], n_jobs: int | None) -> Thumbnails:
         """Fill `squares` by a function that gives the thumbnails of a run of the pictures, and find their outlines."""
         count, side, _ = squares.shape
         outlines = np.empty((count, LENGTH), np.float16)

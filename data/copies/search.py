@@ -35,7 +35,7 @@ class Pairs(NamedTuple):
     view: np.ndarray
     similarity: np.ndarray
 
-    def some(self, index: np.ndarray | slice) -> "Pairs":
+    def some(self, index: np.ndarray | slice) -> Pairs:
         """The pairs at some positions."""
         return Pairs(*(values[index] for values in self))
 

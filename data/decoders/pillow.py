@@ -20,9 +20,11 @@ Image.init()  # now, so that no thread is inside an import when the process fork
 class StrictFile(io.BytesIO):
     """Raises if a decoder asks for more than there is. With `LOAD_TRUNCATED_IMAGES`, Pillow would make up the rest."""
 
+    is_strict = False  # until the header has been read, since some headers are searched to the end of the file
+
     def read(self, size: int | None = -1) -> bytes:
         data = super().read(size)
-        if size and not data:
+        if self.is_strict and not data and self.tell() >= len(self.getvalue()):  # even if no bytes were asked for
             raise DataError(CUT_SHORT)
         return data
 
@@ -44,7 +46,12 @@ def open_image(file: IO[bytes]) -> Any:
 
 def open_bytes(data: bytes) -> Any:
     """`open_image` for a file's contents."""
-    return open_image(StrictFile(data) if ImageFile.LOAD_TRUNCATED_IMAGES else io.BytesIO(data))
+    if not ImageFile.LOAD_TRUNCATED_IMAGES:
+        return open_image(io.BytesIO(data))
+    file = StrictFile(data)
+    image = open_image(file)
+    file.is_strict = True
+    return image
 
 
 def decode(image: Any, floor: int | None) -> Decoded:

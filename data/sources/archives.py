@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
@@ -19,14 +19,25 @@ from ..support.progress import log, status
 from ..support.sizes import format_size
 from .walk import DEEPEST
 
-ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".tar.zst", ".tzst")
 MOST_BYTES = 50 * 10**9  # unpacked
 MOST_MEMBERS = 2 * 10**6
 # Images hardly compress, so a far larger ratio than this is a trap. Blank ones do, so any archive may give this much.
 MOST_GROWTH = 100
 ALWAYS_ALLOWED = 10**9
 LONGEST_LINK = 4096  # bytes
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError)
+DAMAGE: tuple[type[Exception], ...] = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    EOFError,
+    OSError,
+    zlib.error,
+    lzma.LZMAError,
+)
+with suppress(ImportError):  # Python may be built without Zstandard
+    from compression.zstd import ZstdError
+
+    DAMAGE += (ZstdError,)
 
 
 def unpacked(path: str) -> str:
@@ -52,12 +63,12 @@ def blaming(archive: str) -> Iterator[None]:
     """Inside the block, whatever a damaged archive raises becomes one error that names it."""
     try:
         yield
-    except (*DAMAGE, OSError) as error:
+    except DAMAGE as error:
         if getattr(error, "errno", None):  # the system's, and not a decompressor's
             raise DataError(f"{archive} cannot be unpacked: {error}.") from None
         cause = str(error).splitlines()[0].rstrip(":") if str(error) else "it ends too soon"
         raise DataError(f"{archive} is cut short or damaged ({cause}). Download or pack it again.") from None
-    except (RuntimeError, NotImplementedError):
+    except RuntimeError, NotImplementedError:
         raise DataError(f"{archive} has a password, or an unusual compression. Unpack it yourself.") from None
 
 
@@ -73,7 +84,7 @@ def _unpack(archive: str) -> str:
     return folder.path
 
 
-def _unzip(archive: str, folder: "_Folder") -> None:
+def _unzip(archive: str, folder: _Folder) -> None:
     try:
         opened = zipfile.ZipFile(archive, metadata_encoding="utf-8")  # which macOS and Linux write, without saying so
     except UnicodeDecodeError:
@@ -89,7 +100,7 @@ def _unzip(archive: str, folder: "_Folder") -> None:
                     folder.write(member.filename, content)
 
 
-def _untar(archive: str, folder: "_Folder") -> None:
+def _untar(archive: str, folder: _Folder) -> None:
     with tarfile.open(archive) as opened:
         for member in opened:
             folder.expect(member.size, 1)

@@ -5,11 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from .scratch import as_known
-
-Item = TypeVar("Item")
 
 # Control characters, line breaks, marks that reorder text, and bytes that are not characters.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,7 +29,7 @@ log.addFilter(_as_one_line)
 tracker: ContextVar[Callable[[Iterable[Any], str, int], Iterator[Any]] | None] = ContextVar("tracker", default=None)
 
 
-def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Iterate, telling whoever listens how far along it is."""
     listener = tracker.get()
     return listener(items, description, total) if listener else iter(items)

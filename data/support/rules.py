@@ -16,7 +16,7 @@ class Rule:
     accepts: Callable[[Any], bool]
     wanted: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(lambda value: self.accepts(value) or other.accepts(value), f"{self.wanted}, or {other.wanted}")
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 
 from .libraries import single_threaded_libraries
-from .threads import Item, Result, thread_count
+from .threads import thread_count
 
 VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 LEAST_SHARE = 2**22  # multiply-adds for a thread; waking one takes about as long
@@ -34,7 +34,7 @@ def team(count: int | None = None) -> Iterator[None]:
                 _team.reset(token)
 
 
-def in_shares(function: Callable[[Item], Result], items: list[Item], work: float) -> list[Result]:
+def in_shares[Item, Result](function: Callable[[Item], Result], items: list[Item], work: float) -> list[Result]:
     """`function` of each item. Each thread takes a run of them, and `work` is the multiply-adds of them all."""
     count, helpers = _team.get()
     count = min(count, len(items), int(work // LEAST_SHARE))

@@ -2,17 +2,13 @@
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Generator, Iterator
+from itertools import batched
 from threading import Semaphore
-from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-WINDOW = 16  # chunks submitted at a time, for each worker
+WINDOW = 16  # chunks submitted at a time, for each worker; joblib alone would run ahead of the reader without limit
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -26,14 +22,7 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def windows(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Group items in lists of `size`. joblib's generators run ahead of their reader without limit; these do not."""
-    remaining = iter(items)
-    while window := list(islice(remaining, size)):
-        yield window
-
-
-def abandonable(results: Generator[Result, None, None]) -> Iterator[Result]:
+def abandonable[Result](results: Generator[Result]) -> Iterator[Result]:
     """joblib's results, without its warning about unused ones when the reader stops early."""
     try:
         for result in results:  # noqa: UP028
@@ -43,7 +32,9 @@ def abandonable(results: Generator[Result, None, None]) -> Iterator[Result]:
             results.close()
 
 
-def in_threads(function: Callable[[Item], Result], items: list[Item], n_jobs: int | None) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: list[Item], n_jobs: int | None
+) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order, computed by up to `n_jobs` threads."""
     workers = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
     if workers == 1:
@@ -51,11 +42,11 @@ def in_threads(function: Callable[[Item], Result], items: list[Item], n_jobs: in
         return
     # The back end is named, because an active Dask back end overrides a mere preference for threads.
     with Parallel(n_jobs=workers, backend="threading", return_as="generator") as parallel:
-        for window in windows(items, WINDOW * workers):
+        for window in batched(items, WINDOW * workers, strict=False):
             yield from abandonable(parallel(map(delayed(function), window)))
 
 
-def share_out(function: Callable[[Item], object], items: list[Item], n_jobs: int | None) -> None:
+def share_out[Item](function: Callable[[Item], object], items: list[Item], n_jobs: int | None) -> None:
     """Call `function` on each item for its effect. Each thread takes the next item, so small items cost little."""
     workers = min(thread_count(n_jobs), len(items))
     pending = iter(items)

@@ -36,7 +36,7 @@ class EntryStore(StoreBackendBase):
         try:
             with open(self._path(call_id), "rb") as file:
                 entry = map_entry(file, call_id[1])
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with suppress(OSError):
             os.utime(self._path(call_id))  # eviction goes by the time of last use

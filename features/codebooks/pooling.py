@@ -74,7 +74,9 @@ def pooling(grids: Sequence[Grid]) -> Pooling:
     padding = np.append(0, np.cumsum(-sizes % PATCHES))
     order = np.full(len(atom) + padding[-1], -1, np.intp)
     order[np.arange(len(atom)) + padding[atom[positions]]] = positions
-    by_grid = [sparse.kron(down[:, firsts[0]].T, across[:, firsts[1]].T, format="csr") for down, across in grids]
+    by_grid = [
+        sparse.kron(sparse.coo_array(down[:, firsts[0]].T), across[:, firsts[1]].T, "csr") for down, across in grids
+    ]
     shares = sparse.csr_array(sparse.hstack(by_grid), dtype=np.float32)
     return Pooling(order, (np.append(0, np.cumsum(sizes)) + padding).astype(np.intp), shares)
 
@@ -83,7 +85,7 @@ def unpooled(positions: np.ndarray) -> Pooling:
     """A plan in which each of these patches is a cell of its own."""
     order = np.full(len(positions) * PATCHES, -1, np.intp)
     order[::PATCHES] = positions
-    identity = sparse.csr_array(sparse.identity(len(positions), np.float32))
+    identity = sparse.eye_array(len(positions), dtype=np.float32, format="csr")
     return Pooling(order, np.arange(len(positions) + 1, dtype=np.intp) * PATCHES, identity)
 
 

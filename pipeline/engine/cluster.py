@@ -39,7 +39,7 @@ def connected(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=PATIENCE, set_as_default=False)
     except ImportError:
         raise DataError("--scheduler needs Dask. Install visword with its dask extra: pip install '.[dask]'.") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise DataError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
     with client, parallel_config(backend="dask", client=client):
         yield

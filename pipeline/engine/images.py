@@ -76,7 +76,7 @@ class PreparedImages:
         """Some of the images, without a copy."""
         return replace(self, index=self.index[index])
 
-    def prepared_by(self, preparation: Preparation) -> "PreparedImages":
+    def prepared_by(self, preparation: Preparation) -> PreparedImages:
         """The same images with this preparation. They are read again only if it is another."""
         if preparation == self.preparation:
             return self

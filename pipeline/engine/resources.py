@@ -1,9 +1,9 @@
 """What a job may use. None of it changes a result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...data.support.errors import DataError
-from ...data.support.once import once
 from ...data.support.sizes import format_size, parse_size
 from ...data.support.threads import thread_count
 from .machine import memory_limit
@@ -19,12 +19,12 @@ class Resources:
     n_jobs: int | None = -1
     memory: str | float | None = None
 
-    @once
+    @cached_property
     def threads(self) -> int:
         """How many threads may work at once."""
         return thread_count(self.n_jobs)
 
-    @once
+    @cached_property
     def budget(self) -> int:
         """The bytes that the job may hold."""
         return int(memory_limit() * DEFAULT_SHARE) if self.memory is None else parse_size(self.memory, "memory")

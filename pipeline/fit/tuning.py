@@ -1,12 +1,12 @@
 """Choose what cannot be known beforehand, in one ordered pass over a sample: the grid, the weights, the symmetry."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from ...data.support.errors import DataError
-from ...data.support.once import once
 from ...data.support.rules import is_auto
 from ...features.base import GRIDS, Extractor, Shape
 from ...features.stack import FeatureStack, small_size
@@ -121,7 +121,7 @@ class _Search:
         self._scorer = scorer
         self.best = start
 
-    @once
+    @cached_property
     def _best_score(self) -> RidgeScore:
         """Not worked out for the start unless it is needed, since that runs every block."""
         return self._scorer.score(self._probe.gram(self.best))

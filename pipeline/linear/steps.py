@@ -6,11 +6,11 @@ variance of the rest, so one step for all would crawl. Giving each of the top di
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...data.support.once import once
 from .batches import MOST_MODELS, Batch
 from .objective import Objective
 from .rows import Rows
@@ -43,7 +43,7 @@ class Steps:
             directions.add_weighted(-(along * self.cuts).reshape(len(flat), -1), flat)
         return move
 
-    def spread_out(self, rows: Rows) -> tuple[Rows, "Steps"]:
+    def spread_out(self, rows: Rows) -> tuple[Rows, Steps]:
         """The rows with a column of their own for each direction, in front, and the steps for those columns.
 
         Dot products between rows are kept, so under an L2 penalty it is the same problem. It takes a copy of the rows,
@@ -62,7 +62,7 @@ class Steps:
         along, rest = np.split(weights, [len(self.directions)], axis=2)
         return rest + (along - rest @ self.directions.T) @ self.directions  # rounding leaves a little of `rest` there
 
-    @once
+    @cached_property
     def _for_few_models(self) -> Batch:
         directions = Rows(np.ascontiguousarray(self.directions))
         directions.least_in_place = 0  # they are used at every step, and BLAS would copy them each time

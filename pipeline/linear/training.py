@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from ...data.split import fold_numbers
-from ...data.support.once import once
 from ...data.support.progress import track
 from . import optimizers
 from .coordinates import Coordinates
@@ -105,7 +105,7 @@ class Training:
             kind = "directions"
         return Spectrum(rows, self.coordinates.variances, kind, self._rng(Stream.SPECTRUM))
 
-    @once
+    @cached_property
     def spectrum(self) -> Spectrum:
         """That of all the rows."""
         return self._spectrum(self.objective.rows)

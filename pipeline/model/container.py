@@ -50,7 +50,7 @@ def read(path: PathLike) -> tuple[dict[str, Any], Arrays]:
         stated_digest = settings.pop("sha256", None)
     except DataError:
         raise
-    except (SafetensorError, ValueError, TypeError, KeyError, RecursionError):
+    except SafetensorError, ValueError, TypeError, KeyError, RecursionError:
         raise DataError(
             f"{path} is cut short, damaged, or not a visword model. Copy it again, or train again."
         ) from None

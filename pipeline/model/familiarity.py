@@ -8,12 +8,12 @@ Shrinking an image smooths noise into what looks like a fine texture, so the gra
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ...data.split import spread_sample
-from ...data.support.once import once
 from ...features.kernels.fold import fold
 from ..engine.labelled import LabelledImages
 from ..linear.rows import Rows
@@ -109,7 +109,7 @@ class Familiarity:
         if len(originals) < 2:  # one picture under two labels, joined to all the rest
             originals = np.arange(len(data))
         sample = originals[spread_sample(data.labels[originals], REFERENCES, rng)]
-        signs = rng.choice(np.array([-1, 1], np.int8), features.width)
+        signs = rng.choice(np.array([-1, 1], np.int8), (features.width,))
         edges = _edges(blocks)
         sketches = np.concatenate(
             [_sketches(rows, signs, edges) for _, rows in features.subset(sample).blocks()], axis=1
@@ -135,7 +135,7 @@ class Familiarity:
         if not ((self.radii > 0).all() and (self.limits > 0).all()):
             raise ValueError("the radii and the limits of the reference images must be positive")
 
-    @once
+    @cached_property
     def _gauges(self) -> np.ndarray:
         return _gauges(self.points.astype(np.float32), self.radii)
 

@@ -1,13 +1,13 @@
 """The fitted model: what fitting returns, the model file stores, and prediction uses."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.prepare import Preparation, Prepared
 from ...data.support.errors import DataError, listing
-from ...data.support.once import once
 from ...data.support.origin import is_built_in
 from ...features.stack import FeatureStack
 from ..engine.encoding import encoding_memory, half_features
@@ -61,13 +61,13 @@ class FittedModel:
         """The labels, sorted."""
         return self.classifier.classes_
 
-    @once
+    @cached_property
     def least_memory(self) -> float:
         """About the bytes that one image needs."""
         return encoding_memory(self.stack, 1)
 
-    @once
-    def for_prepared(self) -> "FittedModel":
+    @cached_property
+    def for_prepared(self) -> FittedModel:
         """The same model, for images that it has prepared already."""
         return replace(self, preparation=self.preparation.for_its_own_results())
 

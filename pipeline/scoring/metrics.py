@@ -54,7 +54,7 @@ def summarise(
     every_class = np.arange(len(names))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # many small classes are fine here
         precisions, recalls, _, counts = precision_recall_fscore_support(
-            *numbers, labels=every_class, zero_division=np.nan
+            *numbers, labels=every_class, average=None, zero_division=np.nan
         )
         has_matrix = len(names) <= MOST_CLASSES_IN_MATRIX
         matrix = confusion_matrix(*numbers, labels=every_class).tolist() if has_matrix else None

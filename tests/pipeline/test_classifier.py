@@ -190,7 +190,7 @@ def test_weights_give_logistic_regressions_result():
     model = quick(classifier=Softmax(max_iter=500), alpha=0.5, class_weight=None)
     model.fit(images, labels, sample_weight=weights)
     features = model.transform(images)
-    reference = LogisticRegression(C=1 / weights.sum(), tol=1e-8, max_iter=1000).fit(features, labels, weights)
+    reference = LogisticRegression(alpha=weights.sum(), tol=1e-8, max_iter=1000).fit(features, labels, weights)
     np.testing.assert_allclose(model.classifier_.coef_, reference.coef_, atol=1e-3)
 
 

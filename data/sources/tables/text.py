@@ -189,7 +189,7 @@ def _json_grid(path: str, content: bytes) -> Grid:
                 found = ((at, line) for at, line in enumerate(_lines(content), 1) if line.strip())
             for number, item in found:
                 yield number, {**(json.loads(item) if isinstance(item, str) else item)}
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise NotATableError(f"{path} does not have one JSON object on each line: see line {number}.") from None
 
     header = list(dict.fromkeys(key for _, one in islice(objects(), FIRST_ROWS) for key in one))

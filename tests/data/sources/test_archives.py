@@ -35,7 +35,7 @@ def tar_of(path, *members):
     return path
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar", "zstdtar"])
 def test_an_archive_is_its_folder_and_leaves_nothing_behind(photos, scratch, kind):
     (photos / "train/bars/bad.png").write_bytes(b"x")
     archive = shutil.make_archive(photos, kind, photos.parent, "photos")
@@ -47,7 +47,7 @@ def test_an_archive_is_its_folder_and_leaves_nothing_behind(photos, scratch, kin
     assert len(load(f"{archive}/photos/test")) == 18
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar", "zstdtar"])
 def test_an_archive_that_is_cut_short_is_refused(photos, scratch, kind):
     archive = shutil.make_archive(photos, kind, photos)
     os.truncate(archive, os.path.getsize(archive) // 1024 * 512)
@@ -86,6 +86,14 @@ def test_nothing_is_written_or_read_outside(tmp_path, caplog):
         with pytest.raises(DataError, match="outside"):
             load(climbing)
     assert sorted(os.listdir(tmp_path)) == ["deep", "secret.png", "t.tar", "u.tar", "z.zip"]
+
+
+def test_a_damaged_zstandard_member_is_refused(tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "z.zip", "w", zipfile.ZIP_ZSTANDARD) as file:
+        file.writestr("a/1.png", "x" * 1000)
+    archive.write_bytes(archive.read_bytes().replace(bytes.fromhex("28b52ffd"), b"oops"))  # a frame's first bytes
+    with pytest.raises(DataError, match="damaged"):
+        load(archive)
 
 
 def test_the_limit_on_unpacked_size(tmp_path, monkeypatch):

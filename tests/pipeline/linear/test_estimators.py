@@ -89,8 +89,8 @@ def test_alpha_matches_logistic_regression(classes, columns):
     X, y = make_classification(150, columns, n_informative=4, n_classes=classes, shift=5, random_state=0)
     weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
     ours = Softmax(alpha=0.02, max_iter=1000).fit(X, y, weights)
-    C = 1 / (0.02 * weights.sum() * (1 if classes == 2 else 2))
-    theirs = LogisticRegression(C=C, tol=1e-10, max_iter=10_000).fit(X, y, weights)
+    alpha = 0.02 * weights.sum() * (1 if classes == 2 else 2)
+    theirs = LogisticRegression(alpha=alpha, tol=1e-10, max_iter=10_000).fit(X, y, weights)
     assert ours.decision_function(X).shape == theirs.decision_function(X).shape
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=5e-3)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
@@ -101,8 +101,8 @@ def test_smoothing_matches_logistic_regression_on_rows_with_every_label(classes)
     X, y = make_classification(150, 10, n_informative=4, n_classes=classes, random_state=0)
     ours = Softmax(alpha=0.02, label_smoothing=0.3, max_iter=1000).fit(X, y)
     shares = 0.7 * np.eye(classes)[y] + 0.3 / classes
-    C = 1 / (0.02 * len(y) * (1 if classes == 2 else 2))
-    theirs = LogisticRegression(C=C, tol=1e-10, max_iter=10_000)
+    alpha = 0.02 * len(y) * (1 if classes == 2 else 2)
+    theirs = LogisticRegression(alpha=alpha, tol=1e-10, max_iter=10_000)
     theirs.fit(X.repeat(classes, axis=0), np.tile(np.arange(classes), len(y)), shares.ravel())
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
 
