@@ -1,7 +1,6 @@
 """The `sample` set: which of ten photographs was this 32x32 tile cut from? It needs no network."""
 
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.metadata import files
 
 import numpy as np
 
@@ -36,12 +35,11 @@ def _corners(photograph: np.ndarray, split: str) -> list[tuple[int, int]]:
 
 def sample() -> dict[str, Dataset]:
     """The training and the test tiles. They are the same every time."""
-    package = find_spec("skimage")  # not imported, which would be slow
-    assert package and package.origin
+    shipped = {path.name: path for path in files("scikit-image") or []}  # their folder differs between releases
     rng = np.random.default_rng(0)
     tiles: dict[str, list[np.ndarray]] = {split: [] for split in TILES}
     for file in PHOTOGRAPHS.values():
-        photograph = read_image(Path(package.origin).parent / "data" / file)
+        photograph = read_image(str(shipped[file].locate()))
         for split, count in TILES.items():
             corners = rng.permutation(_corners(photograph, split))[:count]
             tiles[split] += [photograph[top : top + TILE, left : left + TILE] for top, left in corners]
