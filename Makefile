@@ -103,9 +103,14 @@ clean: ## Remove the environments and build files; models and reports stay
 	@touch $@
 
 # OpenCV's contrib build, which has the HOG peer, takes the place of the plain one here.
+# fasthog has no wheel for this Python. It calls its library through ctypes, so an older wheel serves, once renamed.
+FASTHOG := 0.1.7
 .venv-peers/installed: pyproject.toml constraints.txt .python-version benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	$(PEERS)/pip install -q -c constraints.txt -e '.[dask]'
 	$(PEERS)/pip uninstall -qy opencv-python-headless opencv-contrib-python-headless
 	$(PEERS)/pip install -q -c constraints.txt -r benchmarks/peers.txt
+	$(PEERS)/pip download -q --no-deps --python-version 3.11 -d .venv-peers fasthog==$(FASTHOG)
+	mv .venv-peers/fasthog-*-cp311-*.whl .venv-peers/fasthog-$(FASTHOG)-py3-none-any.whl
+	$(PEERS)/pip install -q .venv-peers/fasthog-$(FASTHOG)-py3-none-any.whl
 	@touch $@
