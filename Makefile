@@ -18,9 +18,10 @@ export DATA PRESET OUT MODEL SETS
 # These two settings, where a machine has them, slow numpy and so the peers.
 TIMED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(HELD_TO_$(CPU)) $(PEERS)/python
 # CPU=avx2 holds numba, OpenBLAS, numpy, OpenCV and PyTorch to what most desktops have.
+# OpenBLAS's AVX2 kernels can crash on a newer CPU, unless they are given the cache size of an older one, in KB.
 HELD_TO_avx2 = NUMBA_CPU_NAME=znver3 NUMBA_CPU_FEATURES=+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+sse4.2 \
 	OPENBLAS_CORETYPE=Haswell NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" OPENCV_CPU_DISABLE=AVX512-SKX \
-	ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2
+	ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 OPENBLAS_L2_SIZE=512
 
 .DEFAULT_GOAL := help
 .PHONY: help demo features train evaluate benchmark report test lint wheel-check arm-check speed accuracy pitfalls intake scale clean
